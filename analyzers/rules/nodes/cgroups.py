@@ -6,19 +6,19 @@ from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from bundle.model import Bundle
 
-# They are on the host's network, so no network plugin can be what breaks their sandboxes.
+# These pods use the host's network, so a network plugin cannot be the cause of their sandbox changes.
 _SYSTEM_PODS = ("etcd-", "kube-apiserver-", "kube-scheduler-", "kube-controller-manager-", "kube-proxy-")
-_TOO_OFTEN = 3  # A reboot changes each sandbox once.
+_MIN_SANDBOX_CHANGES = 3  # A reboot changes each sandbox once.
 
 
 @check("nodes/containerd-cgroupfs")
 def containerd_cgroupfs(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     configured = [match for match in matches if "setting" in match.captures]
-    # The setting is right where the kubelet uses cgroupfs too, so alone it is no fault.
+    # The setting is correct if the kubelet also uses cgroupfs, so the setting alone is not a fault.
     yield from (match.hit(severity="info") for match in configured)
     for match in matches:
         pod = match.subject
-        if not (pod and pod.name.startswith(_SYSTEM_PODS) and (configured or match.count >= _TOO_OFTEN)):
+        if not (pod and pod.name.startswith(_SYSTEM_PODS) and (configured or match.count >= _MIN_SANDBOX_CHANGES)):
             continue
         if not any(event.reason == "FailedCreatePodSandBox" for event in bundle.events_about(pod)):
             yield match.hit()

@@ -1,4 +1,4 @@
-"""Units that fail or restart, for a reason that no signature may know."""
+"""Units that fail or restart, whether or not a signature matches the cause."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ def component_failing(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]
 def unit_restarting(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for hit in failing(bundle, matches, is_unrelated):
         unit = bundle.unit(hit.subjects[0].name, hit.subjects[0].node)
-        # Most hosts have a failed unit that nobody misses. A console's getty is restarted after each login.
+        # Most hosts have a failed unit that nothing needs. A console's getty is restarted after each login.
         if (unit and unit.active in ("failed", "inactive")) or "getty" in hit.subjects[0].name:
             hit.severity = "info"
         yield hit

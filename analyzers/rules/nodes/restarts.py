@@ -1,4 +1,4 @@
-"""Finds the k3s and RKE2 units that have just restarted, and tells which messages led up to that."""
+"""Finds the k3s and RKE2 units that have just restarted, and the messages that came shortly before a restart."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from analyzers.read.endings import last_lines
 from analyzers.rules.nodes.units import LONGEST_START, SUPERVISORS, lines_of
 from bundle.model import Bundle, Pod, Quote, Unit
 
-#: Seconds before a restart in which its cause is looked for.
+#: The cause of a restart is searched for in this many seconds before the restart.
 LEAD_UP = 900
 _TAIL = 2000
 
@@ -19,12 +19,12 @@ class Restart(NamedTuple):
 
 
 def restarts(bundle: Bundle) -> dict[str, Restart]:
-    """By node. Use it through `bundle.derived`."""
+    """The recent restart on each node, by node name. Call this function through `bundle.derived`."""
     return {restart.unit.node: restart for restart in _restarts(bundle)}
 
 
 def restart_after(bundle: Bundle, match: Match) -> Restart | None:
-    """The restart on a message's node that came shortly after the message."""
+    """The restart that happened shortly after a message, on the same node."""
     pod = bundle.find(match.subject)
     node = match.node or (pod.node if isinstance(pod, Pod) else "")
     known = bundle.derived(restarts)

@@ -1,4 +1,4 @@
-"""What a node's conditions, disks and clock say about it."""
+"""Checks of a node's conditions, disks and clock."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,9 +18,9 @@ _IMAGES = ("/dev/loop", "/dev/sr", "composefs")
 
 @check("nodes/not-ready")
 def not_ready(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    # A pod's event stands in for its node only where no node was seen.
+    # Use the pods' events only if the input has no Node objects.
     if not bundle.holds("Node"):
-        yield from (match.hit(detail="The node controller marked its pods as not ready.") for match in matches)
+        yield from (match.hit(detail="The node controller marked the node's pods as not ready.") for match in matches)
     for node in bundle.all(Node):
         age = bundle.age(node)
         if node.ready is not False or (age is not None and age < _JOINING):
@@ -28,13 +28,13 @@ def not_ready(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         ready = node.condition("Ready")
         message = ready.message if ready else ""
         silent = bool(ready and ready.status == "Unknown")
-        detail = f"Its kubelet reports: {message.rstrip('.')}." if message else "The input does not show why."
+        detail = f"The kubelet reports: {message.rstrip('.')}." if message else "The input does not show the cause."
         yield Hit(
             node,
             evidence=[node.cite(*filter(None, (message, "NotReady")), after="Ready")],
             first_age=bundle.age(ready.since) if ready else None,
             gist=": its kubelet stopped posting status" if silent else None,
-            detail="The kubelet or the host is down, or cut off from the API server." if silent else detail,
+            detail="The kubelet or the host is down, or cannot reach the API server." if silent else detail,
         )
 
 
@@ -48,7 +48,8 @@ def pod_evicted(bundle: Bundle) -> Iterator[Hit]:
 @check("nodes/disk-pressure")
 def disk_pressure(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for hit in _pressure(bundle, matches, "DiskPressure"):
-        # Collecting images is routine, and the threshold may have been moved. Both count once pods are evicted.
+        # Image garbage collection is routine, and the eviction threshold may not be the default.
+        # So image collection and a nearly full disk matter only when pods are also evicted.
         hit.severity = "info" if "routine" in hit.facts else None
         yield hit
     for disk in _data_disks(bundle):
@@ -80,7 +81,7 @@ def inodes_exhausted(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 @check("nodes/clock-skew")
 def clock_skew(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     clocks = [clock for clock in bundle.facts(Clock) if clock.skew is not None]
-    # Where all hosts agree, it is the collector's clock that is wrong.
+    # If all hosts have the same skew, the collector's clock is the wrong one.
     skews = [clock.skew or 0 for clock in clocks]
     usual = min(skews, key=abs, default=0)
     for clock, skew in zip(clocks, skews, strict=True):
@@ -91,7 +92,7 @@ def clock_skew(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 
 def _pressure(bundle: Bundle, matches: Sequence[Match], condition: str) -> Iterator[Hit]:
-    """The node's own condition has the last word: an evicted pod keeps its message for as long as it exists."""
+    """The node's condition decides whether the pressure is over, because an evicted pod never loses its message."""
     for match in matches:
         about_node = match.subject is not None and match.subject.kind == "Node"
         node = bundle.get(Node, match.subject.name if match.subject and about_node else match.node)
@@ -109,7 +110,7 @@ def _replaced(bundle: Bundle, pod: Pod) -> bool:
 
 
 def _replaced_workloads(bundle: Bundle) -> dict[Ref, bool]:
-    """For each workload with failed pods, whether all its others are well and the input shows its node's state."""
+    """For each workload with failed pods: whether its other pods are healthy, and are not just partial objects."""
     found = {}
     for workload, pods in bundle.pods_by_workload.items():
         others = [pod for pod in pods if pod.phase != "Failed" and pod.shown.get("STATUS") != "Evicted"]
@@ -120,7 +121,7 @@ def _replaced_workloads(bundle: Bundle) -> dict[Ref, bool]:
 
 
 def _data_disks(bundle: Bundle) -> Iterator[Disk]:
-    """A read-only image is always full."""
+    """The file systems that hold the node's data. Read-only images are left out, because they are always full."""
     return (d for d in bundle.facts(Disk) if _NODE_DATA.fullmatch(d.mount) and not d.device.startswith(_IMAGES))
 
 

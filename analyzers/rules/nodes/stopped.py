@@ -1,4 +1,4 @@
-"""Parts of Kubernetes whose unit was stopped."""
+"""Kubernetes components whose systemd unit was stopped."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from analyzers.rules.nodes.units import KUBELETS, RUNTIMES, stopped, stopped_hit
 from bundle.model import Bundle, Unit
 
 _REPLICATED = "etcd|kube-apiserver|kube-scheduler|kube-controller-manager"
-_TOGETHER = 5  # Seconds.
+_TOGETHER = 5  # Seconds. Units that stop within this time were stopped together.
 
 
 @check("nodes/kubelet-stopped", needs=[Unit])
 def kubelet_stopped(bundle: Bundle) -> Iterator[Hit]:
-    # A kubelet whose unit requires the runtime's is stopped along with it.
+    # If the kubelet's unit requires the runtime's unit, systemd stops the kubelet together with the runtime.
     runtimes = {unit.node: unit for unit in stopped(bundle, RUNTIMES)}
     kubelets: dict[str, Unit] = {}
     for unit in sorted(stopped(bundle, KUBELETS), key=lambda unit: (not unit.enabled, unit.since is None)):

@@ -1,4 +1,4 @@
-"""Reads systemd units: which are stopped, which fail, and what they last said."""
+"""Reads systemd units: which are stopped, which fail, and what they logged last."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -18,12 +18,14 @@ COMPONENTS = re.compile(r"etcd|kube-(?:apiserver|scheduler|controller-manager|pr
 
 #: Seconds that k3s or RKE2 may take to start. It pulls images and waits for etcd.
 LONGEST_START = 600
-_GIST = 70
-_ENDING = re.compile(r'^(?:Error:|panic:|fatal error:|containerd: |failed to (?:start|load|run))|"command failed"')
+_GIST = 70  # Characters of the error that a title quotes.
+_EXIT_MESSAGE = re.compile(
+    r'^(?:Error:|panic:|fatal error:|containerd: |failed to (?:start|load|run))|"command failed"'
+)
 
 
 def is_unrelated(unit: str) -> bool:
-    """Whether a unit is no part of Kubernetes."""
+    """Whether a unit is not part of Kubernetes."""
     return not any(names.fullmatch(unit) for names in (KUBELETS, RUNTIMES, COMPONENTS))
 
 
@@ -33,9 +35,9 @@ def stopped(bundle: Bundle, names: re.Pattern[str]) -> Iterator[Unit]:
         if unit.load != "not-found" and names.fullmatch(unit.name) and stopped_on_request(bundle, unit):
             ran = unit.since is not None or unit.age is not None
             node = health(bundle, Ref("Node", "", unit.node))
-            # Packages bring units that a node never uses, such as rke2-agent on a server.
+            # Packages install units that a node never uses, such as rke2-agent on a server.
             wanted = unit.enabled or (ran and node is not Health.WELL) or node is Health.FAILING
-            if wanted and not _has_stand_in(bundle, unit):
+            if wanted and not _has_replacement(bundle, unit):
                 yield unit
 
 
@@ -53,7 +55,7 @@ def failing(bundle: Bundle, matches: Sequence[Match], wanted: Callable[[str], ob
     for unit in bundle.facts(Unit):
         if wanted(unit.name) and (state := _bad_state(unit)):
             lines = logged.pop(unit.ref, [])
-            unused = unit.active == "failed" and _has_stand_in(bundle, unit)
+            unused = unit.active == "failed" and _has_replacement(bundle, unit)
             yield _failing_hit(bundle, unit.ref, lines, unit, state, over=unused or stopped_on_request(bundle, unit))
     for ref, lines in logged.items():
         known = bundle.unit(ref.name, ref.node)
@@ -62,7 +64,7 @@ def failing(bundle: Bundle, matches: Sequence[Match], wanted: Callable[[str], ob
 
 
 def lines_of(bundle: Bundle, unit: Ref) -> list[Log]:
-    """A unit's own log, or else its lines from the end of the journals that hold those of several programs."""
+    """A unit's own log, or else the unit's lines from the end of the journals that several programs share."""
     if own := bundle.logs_of(unit) or bundle.logs_of(Ref.to_unit(unit.name)):
         return own
     programs = {unit.name, unit.name.partition("-")[0], f"{unit.name}d"} - {"kube"}
@@ -99,9 +101,9 @@ def _bad_state(unit: Unit) -> str | None:
 def _failing_hit(
     bundle: Bundle, ref: Ref, lines: Sequence[Match], unit: Unit | None, state: str | None, *, over: bool
 ) -> Hit:
-    said = None if over else _reason_given(lines) or _complaint(bundle, ref)
+    error = None if over else _reason_given(lines) or _last_error(bundle, ref)
     evidence = [
-        *([said.quote] if said else ()),
+        *([error.quote] if error else ()),
         *([unit.cite("Active:", unit.sub, unit.active)] if unit else ()),
         *(match.evidence[0] for match in lines),
     ]
@@ -109,17 +111,17 @@ def _failing_hit(
         ref,
         evidence=evidence,
         count=max((unit and unit.restarts) or 1, *(match.count for match in lines), 1),
-        confidence="likely" if said else None,
+        confidence="likely" if error else None,
         last_age=min((match.last_age for match in lines if match.last_age is not None), default=None),
         recovered=over,
         state=state,
-        gist=said and f": {said.message if len(said.message) <= _GIST else said.message[: _GIST - 3] + '...'}",
-        words=said and f"Its last complaint was: {said.message}",
+        gist=error and f": {error.message if len(error.message) <= _GIST else error.message[: _GIST - 3] + '...'}",
+        words=error and f"The unit's last error was: {error.message}",
     )
 
 
 def _unit_in(match: Match) -> str:
-    """A daemon's own last line names no unit, and k3s prints the kubelet's too."""
+    """The unit that a match is about. A daemon's exit message names no unit, and k3s also logs for the kubelet."""
     if "daemon_reason" in match.captures:
         return "docker"
     writer = match.subject.name if match.subject and match.subject.kind == "Unit" else ""
@@ -129,23 +131,23 @@ def _unit_in(match: Match) -> str:
 def _reason_given(lines: Sequence[Match]) -> LastWords | None:
     for match in reversed(lines):
         reason = match.captures.get("reason") or match.captures.get("daemon_reason")
-        # Out of its line, a piece of a secret no longer looks like one.
+        # Masking may not recognize part of a secret outside its line, so the reason must be in the masked line.
         if reason and reason in mask(match.text.replace("\\", "")):
             return LastWords(reason.rstrip('"'), match.evidence[0], explains=True)
     return None
 
 
-def _complaint(bundle: Bundle, unit: Ref) -> LastWords | None:
-    said = last_words(bundle, lines_of(bundle, unit))
-    if said is None or not said.explains:
+def _last_error(bundle: Bundle, unit: Ref) -> LastWords | None:
+    error = last_words(bundle, lines_of(bundle, unit))
+    if error is None or not error.explains:
         return None
-    # Kubernetes logs errors all the time, so only a fatal one is its reason to end.
-    fatal = parse_line(str(said.quote.sightings[0].text)).level == "fatal" or _ENDING.search(said.message)
-    return said if fatal or is_unrelated(unit.name) else None
+    # Kubernetes logs errors all the time, so only a fatal error explains an exit.
+    fatal = parse_line(str(error.quote.sightings[0].text)).level == "fatal" or _EXIT_MESSAGE.search(error.message)
+    return error if fatal or is_unrelated(unit.name) else None
 
 
-def _has_stand_in(bundle: Bundle, unit: Unit) -> bool:
-    """Whether something else does this unit's job on its node."""
+def _has_replacement(bundle: Bundle, unit: Unit) -> bool:
+    """Whether another program on the node does this unit's job."""
     active = bundle.derived(_active_by_node).get(unit.node, set())
     supervised = any(map(SUPERVISORS.fullmatch, active))
     if KUBELETS.fullmatch(unit.name):

@@ -1,4 +1,4 @@
-"""A system agent that waits for a plan which does not come."""
+"""Finds a rancher-system-agent that has waited too long for its plan."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from analyzers.state.health import Health, health
 from bundle.model import Bundle, Ref, Unit
 
 _AGENT = "rancher-system-agent"
-_PATIENCE = 300  # Seconds. A plan normally comes within a few.
+_LONGEST_WAIT = 300  # Seconds. A plan normally arrives within a few seconds.
 _SIGNS_OF_A_PLAN = ("[Applyinator]", "updated plan secret", "Detected first start", "Pulling image", "applying plan")
 
 
@@ -22,7 +22,7 @@ def no_plan(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         ref, unit = Ref.to_unit(_AGENT, match.node), bundle.unit(_AGENT, match.node)
         waited = (unit.age if unit and unit.running else None) or match.last_age or 0
         if (
-            waited < _PATIENCE
+            waited < _LONGEST_WAIT
             or match.node in provisioned
             or health(bundle, Ref("Node", "", match.node)) is Health.WELL
         ):

@@ -1,1 +1,1 @@
-"""RKE2. What it shares with k3s is in k3s/."""
+"""RKE2. The rules that also apply to k3s are in k3s/."""

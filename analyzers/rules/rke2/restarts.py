@@ -1,4 +1,4 @@
-"""A restart of RKE2 or k3s, and the causes of one that would otherwise look like history."""
+"""A restart of RKE2 or k3s, and its causes. Without these checks, the causes would be reported as already over."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime

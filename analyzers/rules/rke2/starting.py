@@ -1,4 +1,4 @@
-"""A wait at start that has gone on for too long."""
+"""Finds a server that has waited too long for etcd at start."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""Messages that count against a container runtime only in some places."""
+"""Messages that show a fault of the container runtime only if they come from certain programs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ def unreachable(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
         about_node = match.subject is not None and match.subject.kind == "Node"
         node = match.subject if about_node else Ref("Node", "", match.node)
-        # A ready node's runtime answers. An agent in a pod may merely look for the wrong one.
+        # The runtime of a Ready node works. An agent in a pod may just be trying the socket of another runtime.
         if match.source != "container" or "kubelet" in match.container:
             runtime = running.get(node.name) if node else None
             restarted = bool(
