@@ -10,13 +10,13 @@ from bundle.model import Bundle, Object, Workload, dig
 from bundle.model.quantity import parse_quantity
 
 _AMOUNTS = re.compile(r"requested: (\S+?),? used: (\S+?),? limited: ([\w./=,-]+)")
-_COUNTED = {
+_QUOTA_NAME_BY_KIND = {
     "Service": "services",
     "PersistentVolumeClaim": "persistentvolumeclaims",
     "ConfigMap": "configmaps",
     "Secret": "secrets",
 }
-_COMPUTE = {"cpu": "requests.cpu", "memory": "requests.memory"}
+_QUOTA_NAME_ALIASES = {"cpu": "requests.cpu", "memory": "requests.memory"}
 
 
 def _refusal(rule: str) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
@@ -36,22 +36,25 @@ def _quota(rule: str, covers: str) -> Callable[[Bundle, Sequence[Match]], Iterat
             amounts = _AMOUNTS.search(match.text)
             facts = dict(zip(("requested", "used", "limited"), amounts.groups(), strict=True)) if amounts else {}
             yield match.hit(recovered=creation_is_over(bundle, match), **facts)
-        yield from (hit for hit in bundle.derived(_without_room) if re.search(covers, str(hit.facts["resource"])))
+        yield from (hit for hit in bundle.derived(_objects_over_quota) if re.search(covers, str(hit.facts["resource"])))
 
     return hits
 
 
-def _without_room(bundle: Bundle) -> list[Hit]:
-    """What is wanted, does not exist, and would not fit. Only the client sees a refusal, and events expire."""
+def _objects_over_quota(bundle: Bundle) -> list[Hit]:
+    """Objects and pods that should exist, are missing, and would exceed a quota.
+
+    The input may not show the refusal itself: only the client sees the error, and events expire.
+    """
     quotas: dict[str, list[Object]] = {}
     for quota in bundle.all("ResourceQuota"):
         if not quota.is_intent and not quota.get("spec.scopes") and not quota.get("spec.scopeSelector"):
             quotas.setdefault(quota.namespace, []).append(quota)
     if not quotas:
         return []
-    wanted = [(item, _needs(item)) for item in bundle.unapplied]
+    wanted = [(item, _quota_needed_by_object(item)) for item in bundle.unapplied]
     wanted += [
-        (item, _pod_needs(item))
+        (item, _quota_needed_by_pod(item))
         for item in bundle.all(Workload)
         if item.namespace in quotas and _lacks_pods(bundle, item)
     ]
@@ -60,14 +63,14 @@ def _without_room(bundle: Bundle) -> list[Hit]:
 
 
 def _lacks_pods(bundle: Bundle, workload: Workload) -> bool:
-    """It is short of pods, and no event says why."""
+    """Whether the workload has fewer pods than it should, and no event gives the reason."""
     made = workload.status.get("replicas", None if workload.partial else 0)
     short = isinstance(made, int) and made < (workload.wanted or 0) and not workload.is_intent
     return short and workload.kind in ("ReplicaSet", "StatefulSet") and not bundle.events_about(workload.ref)
 
 
-def _needs(item: Object) -> dict[str, float]:
-    plural = _COUNTED.get(item.kind)
+def _quota_needed_by_object(item: Object) -> dict[str, float]:
+    plural = _QUOTA_NAME_BY_KIND.get(item.kind)
     needs = {plural: 1.0, f"count/{plural}": 1.0} if plural else {}
     if item.kind == "Service" and (kind := item.get("spec.type")) in ("NodePort", "LoadBalancer"):
         needs["services.nodeports"] = len(item.get("spec.ports", ()))
@@ -79,12 +82,12 @@ def _needs(item: Object) -> dict[str, float]:
     return needs
 
 
-def _pod_needs(workload: Workload) -> dict[str, float]:
+def _quota_needed_by_pod(workload: Workload) -> dict[str, float]:
     containers = dig(workload.template, "spec.containers", ())
     needs = {"pods": 1.0, "count/pods": 1.0}
     for name in ("requests.cpu", "requests.memory", "limits.cpu", "limits.memory"):
         needs[name] = sum(parse_quantity(dig(item, f"resources.{name}")) or 0 for item in containers)
-    return needs | {short: needs[name] for short, name in _COMPUTE.items()}
+    return needs | {short: needs[name] for short, name in _QUOTA_NAME_ALIASES.items()}
 
 
 def _exceeded(quota: Object, item: Object, needs: Mapping[str, float]) -> Hit | None:
@@ -112,7 +115,7 @@ pods = _quota("admission/pod-quota", r"\bpods$")
 storage = _quota("admission/storage-quota", r"requests\.storage$|persistentvolumeclaims$")
 services = _quota("admission/service-quota", r"\bservices\b")
 others = _quota("admission/quota", r"(?:configmaps|secrets)$")
-unstated = _refusal("admission/quota-needs-resources")
+quota_needs_resources = _refusal("admission/quota-needs-resources")
 limit_range = _refusal("admission/limit-range")
 above_limit = _refusal("admission/request-above-limit")
 pod_security = _refusal("admission/pod-security")

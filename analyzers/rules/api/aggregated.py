@@ -1,4 +1,4 @@
-"""Aggregated APIs that do not answer, and the clients that trip over them."""
+"""Aggregated APIs that do not answer, and the clients that fail because of them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from bundle.model import Bundle, Object, Ref
 
-_START_TIME = 60  # Seconds. An APIService is registered before its pod is ready.
+_STARTUP_SECONDS = 60  # An APIService is registered before its pod is ready.
 
 
 @check("api/service-unavailable")
@@ -20,7 +20,7 @@ def service_unavailable(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hi
             service,
             evidence=[api.cite(reason, "False")],
             confidence="confirmed",
-            severity="info" if age is not None and age < _START_TIME else None,
+            severity="info" if age is not None and age < _STARTUP_SECONDS else None,
             api=api.name,
             reason=reason,
             service=service.name,

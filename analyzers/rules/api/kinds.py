@@ -1,4 +1,4 @@
-"""Names the API version that replaces a removed one."""
+"""Names the API version that replaces a removed API version."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,5 +16,5 @@ def version_removed(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         known = find_kind(wanted)
         successor = "Pod Security admission" if wanted == "PodSecurityPolicy" else known and known.api_version
         # A program that stays ready has lost only one of its features.
-        copes = health(bundle, match.subject) is Health.WELL
-        yield match.hit(successor=successor, severity="warning" if copes else None)
+        still_healthy = health(bundle, match.subject) is Health.WELL
+        yield match.hit(successor=successor, severity="warning" if still_healthy else None)

@@ -1,4 +1,4 @@
-"""Certificates on the nodes whose dates have passed."""
+"""Expired certificates on the nodes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from bundle.model import Bundle, Certificate, Ref
 
-# Rotation leaves old kubelet certificates behind, and the self-signed serving one is rarely verified.
+# Rotation leaves old kubelet certificates behind, and the self-signed serving certificate is rarely verified.
 _UNUSED = ("/kubelet-client-2", "/kubelet-server-2", "/kubelet.crt", ".bak", ".old", "/temporary-certs/", "/tls-1")
 
 
@@ -25,7 +25,7 @@ def kubelet_client_expired(bundle: Bundle, matches: Sequence[Match]) -> Iterator
 
 def _expired(bundle: Bundle) -> Iterator[Certificate]:
     for certificate in bundle.facts(Certificate):
-        # kubeadm's table says so itself, which serves where the input has no date.
+        # kubeadm's table marks an expired certificate as <invalid>. That works even if the input has no date.
         expired = bundle.age(certificate.not_after) or "<invalid>" in str(certificate.sighting.text)
         if expired and not any(part in certificate.path for part in _UNUSED):
             yield certificate

@@ -1,4 +1,4 @@
-"""Scrapers and browsers refuse certificates all day. It is a fault only where the server is not known to be well."""
+"""Scrapers and browsers often refuse certificates. A refusal is not a fault if the server is known to be healthy."""
 
 from collections.abc import Iterator, Sequence
 

@@ -6,7 +6,7 @@ from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from bundle.model import Bundle, Object, Ref
 
-_PATIENCE = 120  # Seconds. An approver and the signer take one or two.
+_GRACE_SECONDS = 120  # Approval and signing normally take one or two seconds.
 _NODE = "system:node:"
 _SERVING = "kubernetes.io/kubelet-serving"
 _CLIENT = "kubernetes.io/kube-apiserver-client-kubelet"
@@ -15,31 +15,31 @@ _CLIENT = "kubernetes.io/kube-apiserver-client-kubelet"
 @check("certificates/kubelet-serving-csr-pending")
 def serving_pending(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     yield from (match.hit() for match in matches)
-    yield from _waiting(bundle, _SERVING, "Pending")
+    yield from _stuck_requests(bundle, _SERVING, "Pending")
 
 
 @check("certificates/kubelet-client-csr-pending")
 def client_pending(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    yield from _waiting(bundle, _CLIENT, "Pending")
-    # The kubelet words the wait for either certificate alike.
-    if not any(_waiting(bundle, _SERVING, "Pending")):
+    yield from _stuck_requests(bundle, _CLIENT, "Pending")
+    # The kubelet logs the same message when it waits for a client certificate or a serving certificate.
+    if not any(_stuck_requests(bundle, _SERVING, "Pending")):
         yield from (match.hit() for match in matches)
 
 
 @check("certificates/csr-not-signed", needs=["CertificateSigningRequest"])
 def not_signed(bundle: Bundle) -> Iterator[Hit]:
-    yield from _waiting(bundle, _CLIENT, "Approved")
-    yield from _waiting(bundle, _SERVING, "Approved")
+    yield from _stuck_requests(bundle, _CLIENT, "Approved")
+    yield from _stuck_requests(bundle, _SERVING, "Approved")
 
 
-def _waiting(bundle: Bundle, signer: str, state: str) -> Iterator[Hit]:
+def _stuck_requests(bundle: Bundle, signer: str, state: str) -> Iterator[Hit]:
     requests = [request for request in bundle.all("CertificateSigningRequest") if _signer(request) == signer]
-    # A kubelet that waits asks again, so a later certificate settles its earlier requests.
+    # A waiting kubelet sends new requests. After it gets a certificate, its earlier requests do not matter.
     oldest_first = sorted(requests, key=lambda request: -(bundle.age(request) or 0))
     issued = {_requester(request): bundle.age(request) or 0 for request in oldest_first if _state(request) == "Issued"}
     for request in oldest_first:
         age, requester = bundle.age(request) or 0, _requester(request)
-        if _state(request) == state and _PATIENCE <= age < issued.get(requester, float("inf")):
+        if _state(request) == state and _GRACE_SECONDS <= age < issued.get(requester, float("inf")):
             node = Ref.to("Node", requester.removeprefix(_NODE)) if requester.startswith(_NODE) else None
             yield Hit(request, node, first_age=age)
 

@@ -1,4 +1,4 @@
-"""Failures that mean only that a network agent does not run. Whatever stops that agent explains them."""
+"""Errors that show only that a network agent is not running. Their root cause is the fault that stops the agent."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from analyzers.catalog.rule import check
 from bundle.model import Bundle, Node, Pod, Ref
 
 _AGENT = re.compile(r"flannel|calico-node|canal|cilium|weave-net|aws-node|kube-router|kindnet|antrea|kube-ovn|ovnkube")
-_OWN_ADDRESSES = re.compile(r"calico-node|cilium|weave-net|aws-node|kube-ovn")
+_AGENT_WITH_OWN_IPAM = re.compile(r"calico-node|cilium|weave-net|aws-node|kube-ovn")
 
 
 @check("network/cni-not-ready")
@@ -32,47 +32,47 @@ def cni_not_ready(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 @check("network/flannel-not-running")
 def flannel_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/calico-not-running")
 def calico_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/cilium-not-running")
 def cilium_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/weave-not-running")
 def weave_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/aws-node-not-running")
 def aws_node_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/multus-waits-for-default")
 def multus_waits_for_default(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/cni-daemon-not-running")
 def cni_daemon_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return _waiting(bundle, matches)
+    return _linked_to_failing_agents(bundle, matches)
 
 
 @check("network/cluster-cidr-exhausted")
 def cluster_cidr_exhausted(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    """These plugins hand out addresses themselves by default, so a node's missing subnet counts only if they fail."""
-    unused = any(_OWN_ADDRESSES.search(ref.name) for ref in bundle.derived(_agents))
-    return (match.hit(severity="info" if unused else None) for match in matches)
+    """Some plugins assign pod addresses themselves by default. With those, a missing node subnet is only `info`."""
+    has_own_ipam = any(_AGENT_WITH_OWN_IPAM.search(ref.name) for ref in bundle.derived(_agents))
+    return (match.hit(severity="info" if has_own_ipam else None) for match in matches)
 
 
-def _waiting(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
+def _linked_to_failing_agents(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     return (match.hit(depends_on=bundle.derived(_failing_agents)) for match in matches)
 
 

@@ -1,4 +1,4 @@
-"""Failed connections and look-ups in logs. They are mostly symptoms, so the work is to tie them to their target."""
+"""Failed connections and look-ups in logs. Most are symptoms, so the checks link each one to its target."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,59 +11,63 @@ from analyzers.topology.addresses import resolve
 from bundle.model import Bundle, Ref, Service
 
 _NOT_A_CALL = re.compile(r"(?i)probe failed|\bpull|calling webhook|failed to resolve reference")
-_OFTEN = 10
+_MIN_REPEATS = 10
 _SERVER_PORTS = {3306: "MySQL", 5432: "PostgreSQL", 5672: "RabbitMQ", 6379: "Redis", 9092: "Kafka", 27017: "MongoDB"}
 
 
 @check("network/dependency-at-localhost")
 def dependency_at_localhost(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    for match in _calls(matches):
+    for match in _calls_by_applications(matches):
         if _calls_itself(bundle, match):
             yield match.hit(server=_SERVER_PORTS[int(match.captures["port"])])
 
 
 def _calls_itself(bundle: Bundle, match: Match) -> bool:
-    """A pod that is not known to hold a second container looks for a database on its own loopback address."""
+    """Whether the pod calls a database on localhost, and has no known container that could answer there."""
     port = int(match.captures["port"])
     program = programs(bundle).get(bundle.workload_of(match.subject)) if match.subject else None
     if program is None:
         return False
-    several = len(program.spec.get("containers") or ()) > 1 or program.sample.shown.get("READY", "/1")[-2:] != "/1"
+    has_other_containers = (
+        len(program.spec.get("containers") or ()) > 1 or program.sample.shown.get("READY", "/1")[-2:] != "/1"
+    )
     own_port = any(item.get("containerPort") == port for item in program.ports)
-    return not (several or own_port or program.spec.get("hostNetwork"))
+    return not (has_other_containers or own_port or program.spec.get("hostNetwork"))
 
 
 @check("network/ingress-backend-unreachable")
 def ingress_backend_unreachable(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    """Where the pods are shown, the checks on Services and ports say more."""
+    """If the input has pods, the checks on Services and ports give a more exact finding."""
     return (match.hit() for match in matches if not bundle.holds("Pod") or match.subject is None)
 
 
 @check("network/nginx-upstream-unknown")
 def nginx_upstream_unknown(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    return (match.hit(recovered=match.recovered or _made_since(bundle, match)) for match in matches)
+    return (
+        match.hit(recovered=match.recovered or _service_exists_and_caller_is_ready(bundle, match)) for match in matches
+    )
 
 
-def _made_since(bundle: Bundle, match: Match) -> bool:
-    """Whether the Service was made after its caller started, and both are there now."""
+def _service_exists_and_caller_is_ready(bundle: Bundle, match: Match) -> bool:
+    """Whether the error is over: the Service has a cluster IP now, and the pods that called it are ready."""
     target = _target(bundle, match, match.captures.get("address", ""))
     service = bundle.find(target)
     has_address = isinstance(service, Service) and service.get("spec.clusterIP") not in (None, "None")
-    return has_address and _runs(bundle, match)
+    return has_address and _running_pods_are_ready(bundle, match)
 
 
-def _runs(bundle: Bundle, match: Match) -> bool:
-    """Whether the pods that could have written the line are ready, whatever keeps other replicas from starting."""
+def _running_pods_are_ready(bundle: Bundle, match: Match) -> bool:
+    """Whether the pods that could have written the line are ready. Replicas that are not Running are ignored."""
     if match.subject is None:
         return False
-    known, workload = bundle.derived(_memory), bundle.workload_of(match.subject)
+    known, workload = bundle.derived(_readiness_cache), bundle.workload_of(match.subject)
     if workload not in known:
         started = [pod for pod in bundle.pods_of(workload) if pod.phase == "Running"]
         known[workload] = bool(started) and all(pod.ready for pod in started)
     return known[workload]
 
 
-def _memory(_bundle: Bundle) -> dict[Ref, bool]:
+def _readiness_cache(_bundle: Bundle) -> dict[Ref, bool]:
     return {}
 
 
@@ -71,12 +75,12 @@ def _memory(_bundle: Bundle) -> dict[Ref, bool]:
 def cluster_dns_unreachable(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     servers = [service.ref for service in bundle.all(Service) if re.search("kube-dns|coredns", service.name)]
     servers += [ref for ref in bundle.pods_by_workload if re.search("coredns|node-?local-?dns", ref.name)]
-    for match in _calls(matches):
-        quiet = health(bundle, match.subject) is Health.WELL and match.count < _OFTEN
-        yield match.hit(depends_on=servers, severity="info" if quiet else None)
+    for match in _calls_by_applications(matches):
+        harmless = health(bundle, match.subject) is Health.WELL and match.count < _MIN_REPEATS
+        yield match.hit(depends_on=servers, severity="info" if harmless else None)
 
 
-def _calls(matches: Sequence[Match]) -> Iterator[Match]:
+def _calls_by_applications(matches: Sequence[Match]) -> Iterator[Match]:
     return (
         match
         for match in matches

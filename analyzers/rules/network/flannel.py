@@ -1,4 +1,4 @@
-"""Flannel's network against the subnets that nodes were given."""
+"""Compares Flannel's Network setting with the nodes' pod CIDRs."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,13 @@ _SETTING = re.compile(
     r'FLANNEL_NETWORK=(?P<network>[\d./]+)|"Network": *"(?P<configured>[\d./]+)"'
     r"|(?:FLANNEL_SUBNET|--pod-network-cidr|--cluster-cidr)[= ](?P<cidr>[\d./]+)"
 )
-_LARGEST_PASTE = 200_000
+_MAX_TEXT_SIZE = 200_000
 
 
 @check("network/flannel-cidr-mismatch")
 def flannel_cidr_mismatch(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     yield from (match.hit() for match in matches)
-    networks, subnets = _pasted(bundle)
+    networks, subnets = _cidrs_in_text(bundle)
     for config in bundle.all("ConfigMap"):
         if "flannel" in config.name and (found := _SETTING.search(str(config.get("data", {}).get("net-conf.json")))):
             networks[found["configured"]] = config.cite(found["configured"])
@@ -31,14 +31,14 @@ def flannel_cidr_mismatch(bundle: Bundle, matches: Sequence[Match]) -> Iterator[
             yield Hit(evidence=[quote, source], network=network, cidr=cidr)
 
 
-def _pasted(bundle: Bundle) -> tuple[dict[str, Quote], dict[str, Quote]]:
-    """From subnet.env, net-conf.json and the installer's command line."""
+def _cidrs_in_text(bundle: Bundle) -> tuple[dict[str, Quote], dict[str, Quote]]:
+    """Flannel's networks and the pod subnets, read from subnet.env, net-conf.json and the installer's command line."""
     networks: dict[str, Quote] = {}
     subnets: dict[str, Quote] = {}
     texts = [file for file in bundle.files if "flannel" in f"{file.source.name} {file.path}" or not file.source.node]
     texts += [log for log in bundle.logs if log.source.kind in ("text", "unknown")]
-    for text in (text for text in texts if text.size < _LARGEST_PASTE):
-        for line in last_lines(bundle, text, _LARGEST_PASTE):
+    for text in (text for text in texts if text.size < _MAX_TEXT_SIZE):
+        for line in last_lines(bundle, text, _MAX_TEXT_SIZE):
             if found := _SETTING.search(str(line.text)):
                 (subnets if found["cidr"] else networks)[found[found.lastindex or 0]] = line.cite()
     return networks, subnets

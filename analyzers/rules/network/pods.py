@@ -1,4 +1,4 @@
-"""Faults in a pod's own network settings: its resolver, and two programs on one port."""
+"""Faults in a pod's own network settings: wrong DNS settings, and two programs that listen on the same port."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,10 +21,10 @@ def pod_dns_config(bundle: Bundle) -> Iterator[Hit]:
         if program.spec.get("dnsPolicy") != "None":
             continue
         servers = [str(server) for server in dig(program.spec, "dnsConfig.nameservers", ())]
-        ours = any(_USUAL_CLUSTER_DNS.fullmatch(server) or resolve(bundle, server) for server in servers)
+        uses_cluster_dns = any(_USUAL_CLUSTER_DNS.fullmatch(server) or resolve(bundle, server) for server in servers)
         can_search = any("svc" in str(domain) for domain in dig(program.spec, "dnsConfig.searches", ()))
-        calls = [] if ours and can_search else [call for call in failed_calls(program) if call.lookup]
-        if calls or (program.failing and program.sample.status.get("phase") != "Pending" and not ours):
+        calls = [] if uses_cluster_dns and can_search else [call for call in failed_calls(program) if call.lookup]
+        if calls or (program.failing and program.sample.status.get("phase") != "Pending" and not uses_cluster_dns):
             evidence = [program.cite("dnsConfig", *servers), *(call.quote for call in calls[:2])]
             yield Hit(program.ref, program.sample, evidence=evidence, servers=", ".join(servers))
 
@@ -65,28 +65,28 @@ def _lookups_of_services(program: Program) -> list[Call]:
 def istio_port_conflict(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     logged = _by_workload(bundle, matches)
     for program in programs(bundle).values():
-        if program.failing and (clash := _istio_clash(program, logged.get(program.ref))):
+        if program.failing and (conflict := _istio_conflict(program, logged.get(program.ref))):
             proof = logged[program.ref].evidence[:1] if program.ref in logged else []
-            evidence = [*proof, program.sample.cite(clash[0], str(clash[1]))]
-            yield Hit(program.ref, program.sample, evidence=evidence, setting=clash[0], port=clash[1])
+            evidence = [*proof, program.sample.cite(conflict[0], str(conflict[1]))]
+            yield Hit(program.ref, program.sample, evidence=evidence, setting=conflict[0], port=conflict[1])
 
 
 @check("network/container-port-conflict")
 def container_port_conflict(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     logged = _by_workload(bundle, matches)
     for program in programs(bundle).values():
-        if program.failing and (clash := _container_clash(program, logged.get(program.ref))):
+        if program.failing and (conflict := _container_conflict(program, logged.get(program.ref))):
             proof = logged[program.ref].evidence[:1] if program.ref in logged else []
-            evidence = [*proof, program.sample.cite(str(clash[0]), after="Port")]
-            yield Hit(program.ref, program.sample, evidence=evidence, port=clash[0], containers=clash[1])
+            evidence = [*proof, program.sample.cite(str(conflict[0]), after="Port")]
+            yield Hit(program.ref, program.sample, evidence=evidence, port=conflict[0], containers=conflict[1])
 
 
 @check("network/port-in-use")
 def port_in_use(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
         program = programs(bundle).get(bundle.workload_of(match.subject)) if match.subject else None
-        known = program and program.failing and (_istio_clash(program, match) or _container_clash(program, match))
-        # With no sign of a pod, the line may be a node program's.
+        known = program and program.failing and (_istio_conflict(program, match) or _container_conflict(program, match))
+        # If nothing links the line to a pod, a program on the node may have written it.
         if not known and (match.source == "container" or (bundle.failing_pods and not match.subject)):
             yield match.hit(port=_port(match))
 
@@ -99,27 +99,27 @@ def _port(match: Match | None) -> int | None:
     return int(match.captures["port"]) if match and "port" in match.captures else None
 
 
-def _istio_clash(program: Program, logged: Match | None) -> tuple[str, int] | None:
-    """The sidecar's setting that takes one of the application's ports, and that port."""
+def _istio_conflict(program: Program, logged: Match | None) -> tuple[str, int] | None:
+    """The Istio sidecar's setting that uses one of the application's ports, and that port."""
     if not program.containers or not any(item.get("name") == "istio-proxy" for item in containers_of(program.spec)):
         return None
     wanted = {_port(logged), *(port.get("containerPort") for port in program.ports)}
     moved = [(name, int(port)) for name, port in _ISTIO_SETTING.findall(program.sample.json.decode(errors="replace"))]
     reserved = [("a reserved port", port) for port in sorted(_ISTIO_PORTS) if logged]
-    return next((clash for clash in (*moved, *reserved) if clash[1] in wanted), None)
+    return next((conflict for conflict in (*moved, *reserved) if conflict[1] in wanted), None)
 
 
-def _container_clash(program: Program, logged: Match | None) -> tuple[int | str, str] | None:
+def _container_conflict(program: Program, logged: Match | None) -> tuple[int | str, str] | None:
     running = [item for item in program.spec.get("containers") or () if item in program.containers]
     running += [item for item in program.containers if item.get("restartPolicy") == "Always" and item not in running]
-    holders: dict[tuple[int, str], list[str]] = {}
+    containers_by_port: dict[tuple[int, str], list[str]] = {}
     for container in running:
         for key in {
             (port.get("containerPort"), port.get("protocol") or "TCP") for port in container.get("ports") or ()
         }:
-            holders.setdefault(key, []).append(str(container.get("name")))
+            containers_by_port.setdefault(key, []).append(str(container.get("name")))
     crashes = bool(logged) or bool(getattr(program.sample, "restarts", 0))
-    for (port, _), names in holders.items():
+    for (port, _), names in containers_by_port.items():
         if len(names) > 1 and crashes:
             return port, " and ".join(names)
     if logged and len(running) > 1 and not program.spec.get("hostNetwork"):

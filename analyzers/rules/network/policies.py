@@ -1,4 +1,4 @@
-"""NetworkPolicies that forbid a call which a program's log shows to fail."""
+"""NetworkPolicies that block a call. The caller's log must show that the call fails."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -15,8 +15,10 @@ from bundle.model.selectors import selects
 @check("network/policy-blocks-dns", needs=["NetworkPolicy"])
 def policy_blocks_dns(bundle: Bundle) -> Iterator[Hit]:
     for program in _callers(bundle):
-        policies = _isolating(program, "egress")
-        if policies and not any(_opens(rule, 53, "UDP") for item in policies for rule in item.get("spec.egress", ())):
+        policies = _isolating_policies(program, "egress")
+        if policies and not any(
+            _allows_port(rule, 53, "UDP") for item in policies for rule in item.get("spec.egress", ())
+        ):
             for call in [call for call in failed_calls(program) if call.lookup][:1]:
                 evidence = [call.quote, policies[0].cite("Egress")]
                 yield Hit(policies[0], program.ref, evidence=evidence, host=call.host)
@@ -25,14 +27,16 @@ def policy_blocks_dns(bundle: Bundle) -> Iterator[Hit]:
 @check("network/policy-blocks-ingress", needs=["NetworkPolicy"])
 def policy_blocks_ingress(bundle: Bundle) -> Iterator[Hit]:
     for caller, server, port, call in bundle.derived(_timeouts):
-        if not _denying(caller, "egress", server, port) and (policies := _denying(server, "ingress", caller, port)):
+        if not _denying_policies(caller, "egress", server, port) and (
+            policies := _denying_policies(server, "ingress", caller, port)
+        ):
             yield _hit(policies[0], caller, server, port, call)
 
 
 @check("network/policy-blocks-egress", needs=["NetworkPolicy"])
 def policy_blocks_egress(bundle: Bundle) -> Iterator[Hit]:
     for caller, server, port, call in bundle.derived(_timeouts):
-        if policies := _denying(caller, "egress", server, port):
+        if policies := _denying_policies(caller, "egress", server, port):
             yield _hit(policies[0], caller, server, port, call)
 
 
@@ -71,7 +75,7 @@ def _by_namespace(bundle: Bundle) -> dict[str, list[Object]]:
     return found
 
 
-def _isolating(program: Program, direction: str) -> list[Object]:
+def _isolating_policies(program: Program, direction: str) -> list[Object]:
     def covers(policy: Object) -> bool:
         implied = ["Ingress", *(["Egress"] if policy.get("spec.egress") else [])]
         return direction.title() in policy.get("spec.policyTypes", implied)
@@ -80,35 +84,37 @@ def _isolating(program: Program, direction: str) -> list[Object]:
     return [item for item in policies if covers(item) and selects(item.get("spec.podSelector"), program.labels)]
 
 
-def _denying(program: Program, direction: str, other: Program, port: object) -> list[Object]:
-    """The policies that isolate a program, unless one of them may allow the call."""
-    policies = _isolating(program, direction)
+def _denying_policies(program: Program, direction: str, other: Program, port: object) -> list[Object]:
+    """The policies that isolate the program. Empty if any of those policies might allow the call."""
+    policies = _isolating_policies(program, direction)
     for rule in (rule for policy in policies for rule in policy.get(f"spec.{direction}", ())):
         peers = rule.get("from") or rule.get("to")
-        if _opens(rule, port, "TCP") and (not peers or any(_admits(peer, program, other) for peer in peers)):
+        if _allows_port(rule, port, "TCP") and (
+            not peers or any(_peer_matches(peer, program, other) for peer in peers)
+        ):
             return []
     return policies
 
 
-def _opens(rule: Mapping[str, Any], port: object, protocol: str) -> bool:
+def _allows_port(rule: Mapping[str, Any], port: object, protocol: str) -> bool:
     def covers(entry: Mapping[str, Any]) -> bool:
         first = entry.get("port")
         if isinstance(first, int) and isinstance(port, int):
             return first <= port <= int(entry.get("endPort") or first)
-        # A named or unknown port may be the one.
+        # A named or unknown port cannot be compared, so assume that it matches.
         return True
 
     entries = rule.get("ports")
     return not entries or any((entry.get("protocol") or "TCP") == protocol and covers(entry) for entry in entries)
 
 
-def _admits(peer: Mapping[str, Any], program: Program, other: Program) -> bool:
+def _peer_matches(peer: Mapping[str, Any], program: Program, other: Program) -> bool:
     if "ipBlock" in peer:
         # Whether a block of addresses covers pods depends on the network plugin.
         return True
-    if (spaces := peer.get("namespaceSelector")) is None:
-        there = other.ref.namespace == program.ref.namespace
+    if (namespace_selector := peer.get("namespaceSelector")) is None:
+        namespace_matches = other.ref.namespace == program.ref.namespace
     else:
         namespace = other.bundle.get("Namespace", other.ref.namespace)
-        there = namespace is None or not namespace.labels or selects(spaces, namespace.labels)
-    return there and selects(peer.get("podSelector") or {}, other.labels)
+        namespace_matches = namespace is None or not namespace.labels or selects(namespace_selector, namespace.labels)
+    return namespace_matches and selects(peer.get("podSelector") or {}, other.labels)

@@ -1,4 +1,4 @@
-"""Each workload once, as the network sees it: its labels, its ports and its settings."""
+"""One `Program` for each workload, with what the network checks need: labels, ports and environment variables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ MESH_CONTAINERS = frozenset({"istio-proxy", "istio-init", "istio-validation", "l
 
 
 class Setting(NamedTuple):
-    """An environment variable, and the object in which its value stands."""
+    """An environment variable, and the object that holds its value."""
 
     name: str
     value: str
@@ -25,7 +25,7 @@ class Setting(NamedTuple):
 class Program:
     bundle: Bundle
     ref: Ref
-    #: One of its pods, or if it has none, the workload itself.
+    #: One of the workload's pods, or the workload itself if it has no pods.
     sample: Pod | Workload
 
     @cached_property
@@ -44,7 +44,7 @@ class Program:
 
     @cached_property
     def containers(self) -> list[Mapping[str, Any]]:
-        """Without those that a service mesh adds."""
+        """The pod's containers, without the containers that a service mesh adds."""
         return [item for item in containers_of(self.spec) if item.get("name") not in MESH_CONTAINERS]
 
     @cached_property
@@ -79,7 +79,7 @@ class Program:
             yield found
 
     def _values(self, entry: Mapping[str, Any], map_key: str, secret_key: str) -> dict[str, Setting]:
-        # Of a Secret, only a manifest's plain `stringData` is ever read.
+        # From a Secret, read only the plain `stringData` of a manifest.
         kind, key, field = ("ConfigMap", map_key, "data") if map_key in entry else ("Secret", secret_key, "stringData")
         item = self.bundle.get(kind, str(dig(entry, f"{key}.name")), self.ref.namespace) if key in entry else None
         value_of = self.bundle.unmasked if kind == "Secret" else str
@@ -103,13 +103,16 @@ def services_in(bundle: Bundle, namespace: str) -> Mapping[str, Service]:
     return found.get(namespace) or found.get("", {})
 
 
-def weight(bundle: Bundle, item: Object) -> Severity:
-    """Distributions ship Services and routes for parts that are not installed. Those count only when a call fails."""
-    return "info" if item.namespace.startswith(("kube-", "openshift")) and whole_cluster(bundle) else "warning"
+def severity_for(bundle: Bundle, item: Object) -> Severity:
+    """`info` for a system namespace in a whole cluster, otherwise `warning`.
+
+    Distributions ship Services and routes for components that are not installed. Those matter only if a call fails.
+    """
+    return "info" if item.namespace.startswith(("kube-", "openshift")) and covers_whole_cluster(bundle) else "warning"
 
 
-def whole_cluster(bundle: Bundle) -> bool:
-    """Whether the input is a sweep of the cluster, rather than what someone picked out as relevant."""
+def covers_whole_cluster(bundle: Bundle) -> bool:
+    """Whether the input covers the whole cluster, and not only objects that someone chose as relevant."""
     return bundle.listed(Service, "kube-system") or len(bundle.derived(_services_by_namespace)) > 2
 
 
@@ -117,7 +120,7 @@ def _programs(bundle: Bundle) -> dict[Ref, Program]:
     found = {}
     for ref, pods in bundle.pods_by_workload.items():
         if live := [pod for pod in pods if pod.phase != "Succeeded" and not pod.deleting]:
-            # The longest is the one that was described, where the others were only listed.
+            # Prefer a failing pod, then the largest: a described pod has more detail than a pod that was only listed.
             found[ref] = Program(bundle, ref, max(live, key=lambda pod: (pod.failing, pod.json_size)))
     for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicationController"):
         for workload in bundle.all(kind):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from analyzers.catalog.hit import Hit
 from analyzers.catalog.rule import check, complete
 from analyzers.rules.network.calls import calls_fail_in
-from analyzers.rules.network.programs import services_in, weight
+from analyzers.rules.network.programs import services_in, severity_for
 from bundle.model import Bundle, Condition, Object, Ref, Service, dig
 
 _DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
-_CONTROLLER_TAKES = 180
+_CONTROLLER_GRACE_SECONDS = 180
 # A route of Spring Cloud Gateway. Its host may be the default of a ${VARIABLE:default}.
 _ROUTE = re.compile(r"- id: *['\"]?([\w-]+)['\"]?\s+uri: *['\"]?(\w+://(?:\$\{\w+:)?([\w-]+))([\w.-]*)\}?(?::(\d+))?")
-_FEWEST_FOR_A_CONVENTION = 3
+_MIN_ROUTES_FOR_CONVENTION = 3
 
 
 class _Route(NamedTuple):
@@ -30,10 +30,10 @@ class _Route(NamedTuple):
 def ingress_service_missing(bundle: Bundle) -> Iterator[Hit]:
     for ingress, name, _ in _backends(bundle):
         backend = Ref("Service", ingress.namespace, name)
-        # describe says the same of a Service that exists and has no Endpoints object, such as an ExternalName.
+        # kubectl describe also shows a Service as missing if it has no Endpoints object, as for an ExternalName.
         described = name in ingress.shown.get("MISSING SERVICES", "").split(",") and not bundle.find(backend)
         if described or bundle.absent(backend):
-            yield Hit(ingress, evidence=[ingress.cite(name)], severity=weight(bundle, ingress), service=name)
+            yield Hit(ingress, evidence=[ingress.cite(name)], severity=severity_for(bundle, ingress), service=name)
 
 
 @check("network/ingress-wrong-port", needs=["Ingress", Service])
@@ -42,15 +42,15 @@ def ingress_wrong_port(bundle: Bundle) -> Iterator[Hit]:
         service = bundle.get(Service, name, ingress.namespace)
         if not service or not service.ports or service.get("spec.type") == "ExternalName":
             continue
-        # ingress-nginx also takes the target port, and a table shows neither that nor a port's name.
+        # ingress-nginx also accepts the targetPort. A kubectl table shows neither the targetPort nor the port's name.
         known = [item.get(key) for item in service.ports for key in ("port", "name", "targetPort")]
-        seen_whole = not service.partial or "targetPort" in service.ports[0] or isinstance(port, int)
-        if port not in known and seen_whole:
+        ports_are_known = not service.partial or "targetPort" in service.ports[0] or isinstance(port, int)
+        if port not in known and ports_are_known:
             yield Hit(
                 ingress,
                 service,
                 evidence=[ingress.cite(str(port), after=name), service.cite()],
-                severity=weight(bundle, ingress),
+                severity=severity_for(bundle, ingress),
                 service=name,
                 port=port,
                 ports=", ".join(str(item.get("port")) for item in service.ports),
@@ -64,14 +64,18 @@ def ingress_class_missing(bundle: Bundle) -> Iterator[Hit]:
     for ingress in bundle.all("Ingress"):
         age = bundle.age(ingress)
         by_annotation = "kubernetes.io/ingress.class" in ingress.get("metadata.annotations", {})
-        if ingress.get("status.loadBalancer.ingress") or by_annotation or (age is not None and age < _CONTROLLER_TAKES):
+        if (
+            ingress.get("status.loadBalancer.ingress")
+            or by_annotation
+            or (age is not None and age < _CONTROLLER_GRACE_SECONDS)
+        ):
             continue
         name = ingress.get("spec.ingressClassName")
         if bundle.absent(Ref.to("IngressClass", name)) if name else not has_default:
             yield Hit(
                 ingress,
                 evidence=[ingress.cite(name or ingress.name)],
-                severity=weight(bundle, ingress),
+                severity=severity_for(bundle, ingress),
                 ingress_class=name,
                 classes=", ".join(item.name for item in classes),
             )
@@ -79,10 +83,10 @@ def ingress_class_missing(bundle: Bundle) -> Iterator[Hit]:
 
 @check("network/ingress-not-served", needs=["Ingress"])
 def ingress_not_served(bundle: Bundle) -> Iterator[Hit]:
-    """Some controllers never write an address, so this takes an Ingress that someone described, with no events."""
+    """Some controllers never write an address, so the check also needs `kubectl describe` output with no events."""
     for ingress in bundle.all("Ingress"):
         described = any("Rules:" in item.decoded for item in ingress.sightings) and not bundle.events_about(ingress.ref)
-        old = (bundle.age(ingress) or 0) > _CONTROLLER_TAKES
+        old = (bundle.age(ingress) or 0) > _CONTROLLER_GRACE_SECONDS
         if described and old and not ingress.get("status.loadBalancer.ingress"):
             yield Hit(ingress, evidence=[ingress.cite("Address:")])
 
@@ -95,7 +99,7 @@ def _backends(bundle: Bundle) -> Iterator[tuple[Object, str, object]]:
             port = (
                 dig(backend, "service.port.number") or dig(backend, "service.port.name") or dig(backend, "servicePort")
             )
-            # The AWS load balancer controller names an action in an annotation this way.
+            # For the AWS Load Balancer Controller, "use-annotation" means an action in an annotation, not a Service.
             if name and port != "use-annotation":
                 yield ingress, str(name), port
 
@@ -119,7 +123,7 @@ def _routes_failing(bundle: Bundle, condition_type: str) -> Iterator[Hit]:
                         yield Hit(
                             route,
                             evidence=[route.cite(condition.reason)],
-                            severity=weight(bundle, route),
+                            severity=severity_for(bundle, route),
                             reason=condition.reason,
                             gateway=dig(parent, "parentRef.name"),
                         )
@@ -132,7 +136,7 @@ def gateway_route_astray(bundle: Bundle) -> Iterator[Hit]:
             continue
         text = "\n".join(map(str, config.get("data", {}).values()))
         routes = [_Route(*found) for found in _ROUTE.findall(text)]
-        for route, service in _astray(routes, services_in(bundle, config.namespace)):
+        for route, service in _misdirected_routes(routes, services_in(bundle, config.namespace)):
             yield Hit(
                 config,
                 service,
@@ -144,24 +148,24 @@ def gateway_route_astray(bundle: Bundle) -> Iterator[Hit]:
             )
 
 
-def _astray(routes: list[_Route], services: Mapping[str, Service]) -> Iterator[tuple[_Route, Service]]:
-    """Where routes are named after their Services, one that misses its own Service."""
-    shapes = Counter(route.host.partition(route.name)[::2] for route in routes if route.name in route.host)
-    for (before, after), count in shapes.most_common(1):
-        if count >= max(_FEWEST_FOR_A_CONVENTION, len(routes) * 0.7):
+def _misdirected_routes(routes: list[_Route], services: Mapping[str, Service]) -> Iterator[tuple[_Route, Service]]:
+    """If most routes are named after their Services, each route that does not reach the Service with its name."""
+    affixes = Counter(route.host.partition(route.name)[::2] for route in routes if route.name in route.host)
+    for (before, after), count in affixes.most_common(1):
+        if count >= max(_MIN_ROUTES_FOR_CONVENTION, len(routes) * 0.7):
             reached = {route.host for route in routes}
             for route in routes:
                 own = services.get(f"{before}{route.name}{after}")
-                if own and _misses(route, own, services, reached):
+                if own and _misses_own_service(route, own, services, reached):
                     yield route, own
 
 
-def _misses(route: _Route, own: Service, services: Mapping[str, Service], reached: set[str]) -> bool:
+def _misses_own_service(route: _Route, own: Service, services: Mapping[str, Service], reached: set[str]) -> bool:
     if route.host == own.name:
-        # With lb://, the port comes from the registry.
-        dialled = route.uri.startswith("http") and route.port and own.get("spec.clusterIP") != "None"
-        return bool(dialled and own.ports) and all(str(port.get("port")) != route.port for port in own.ports)
+        # With lb://, the port comes from the service registry.
+        uses_uri_port = route.uri.startswith("http") and route.port and own.get("spec.clusterIP") != "None"
+        return bool(uses_uri_port and own.ports) and all(str(port.get("port")) != route.port for port in own.ports)
     if own.name in route.host:
-        # Another version of the Service, if it exists.
+        # The host may be another version of the Service. The route is wrong only if no Service has that name.
         return route.host not in services and not route.domain
     return own.name not in reached or not route.domain

@@ -1,4 +1,4 @@
-"""Messages that network pods print in their first seconds. They are a fault only if they go on."""
+"""Messages that network pods print in their first seconds. The messages show a fault only if they continue."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,46 +10,48 @@ from analyzers.state.health import Health, health
 from analyzers.state.timing import is_a_sweep
 from bundle.model import Bundle, Quote
 
-_OFTEN = 3
+_MIN_REPEATS = 3
 _LAST_LINES = 12
-_LONG_SILENT = 120  # Seconds. A probe that still failed would have been counted a dozen times more.
+_PROBE_RECOVERY_SECONDS = 120  # In this time, a probe that still fails adds about twelve more events.
 _LOOP_PROBE = re.compile(r"plugin/errors: .* HINFO: .*(?:read|dial) udp (?:\S+->)?(\S+):53: ")
 
 
-def _calico_probe(rule: str, *, counted: bool = False) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
-    """`counted` says that the message holds no time of its own, so that one event counts all its repeats."""
+def _calico_probe(rule: str, *, repeats_are_merged: bool = False) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
+    """`repeats_are_merged` means that the message has no timestamp, so Kubernetes merges its repeats into one event."""
 
     @check(rule)
     def hits(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-        """In a paste, events that name no pod are judged by the calico-node pods that it lists."""
+        """For pasted events that name no pod, use the health of the calico-node pods in the same input."""
         agents = [ref for ref in bundle.pods_by_workload if ref.name.startswith("calico-node")] if matches else []
-        well = bool(agents) and all(health(bundle, ref) is Health.WELL for ref in agents)
+        agents_healthy = bool(agents) and all(health(bundle, ref) is Health.WELL for ref in agents)
         for match in matches:
-            silent = counted and match.source == "event" and (match.last_age or 0) > _LONG_SILENT
-            brief = match.count < _OFTEN and (silent or (well and not match.subject))
+            silent = repeats_are_merged and match.source == "event" and (match.last_age or 0) > _PROBE_RECOVERY_SECONDS
+            brief = match.count < _MIN_REPEATS and (silent or (agents_healthy and not match.subject))
             yield match.hit(recovered=match.recovered or brief)
 
     return hits
 
 
-bird = _calico_probe("network/calico-bird-not-started", counted=True)
+bird = _calico_probe("network/calico-bird-not-started", repeats_are_merged=True)
 bgp = _calico_probe("network/calico-bgp-down")
 felix = _calico_probe("network/calico-felix-not-ready")
 
 
 @check("network/metallb-no-addresses")
 def metallb_no_addresses(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    """A Service is often made before the pool."""
-    given = {event.subject: event.age for event in bundle.events if event.reason == "IPAllocated"} if matches else {}
+    """A Service is often created before the pool, so a later IPAllocated event means that the error is over."""
+    allocation_ages = (
+        {event.subject: event.age for event in bundle.events if event.reason == "IPAllocated"} if matches else {}
+    )
     for match in matches:
-        age = given.get(match.subject, given.get(None))
+        age = allocation_ages.get(match.subject, allocation_ages.get(None))
         yield match.hit(recovered=match.recovered or (age is not None and age < (match.last_age or 0)))
 
 
 @check("network/coredns-waiting-for-api")
 def coredns_waiting_for_api(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
-        stuck = match.count >= _OFTEN and health(bundle, match.subject) is Health.UNKNOWN
+        stuck = match.count >= _MIN_REPEATS and health(bundle, match.subject) is Health.UNKNOWN
         yield match.hit(severity="warning" if stuck else None)
 
 
@@ -66,7 +68,7 @@ def coredns_upstream_unreachable(bundle: Bundle, matches: Sequence[Match]) -> It
 
 
 def _unanswered_probes(bundle: Bundle) -> dict[str, list[Quote]]:
-    """By upstream server, the failed loop tests with which a pasted log ends: CoreDNS never got through."""
+    """Failed loop probes at the end of a pasted log, by upstream server. CoreDNS never reached those servers."""
     found: dict[str, list[Quote]] = {}
     for log in bundle.logs if bundle.format == "text" and not is_a_sweep(bundle) else ():
         failed = [
@@ -74,6 +76,6 @@ def _unanswered_probes(bundle: Bundle) -> dict[str, list[Quote]]:
             for line in last_lines(bundle, log, _LAST_LINES)
             if (probe := _LOOP_PROBE.search(str(line.text)))
         ]
-        for line, probe in failed if len(failed) >= _OFTEN else ():
+        for line, probe in failed if len(failed) >= _MIN_REPEATS else ():
             found.setdefault(probe[1], []).append(line.cite())
     return found

@@ -1,4 +1,4 @@
-"""One finding for each identity that is denied, with one fix for all that it lacks."""
+"""One finding for each identity that is denied, with one fix for all of its missing permissions."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +7,8 @@ from analyzers.catalog.rule import check
 from analyzers.rules.rbac.grant import Denial, grant, service_account
 from bundle.model import Bundle, Pod, Ref
 
-# Seconds. The API server denies its own components until it has loaded the default roles.
-_BOOT_TIME = 180
+# The API server denies the control-plane components until it has loaded the default roles.
+_BOOT_SECONDS = 180
 _BOOTING_USERS = (":kube-scheduler", "controller-manager", ":apiserver", ":k3s-controller", ":rke2-controller")
 _LOCKS = ("resource lock", "lease lock")
 _MONITORING_OFF = (
@@ -22,16 +22,17 @@ def denied(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     by_user: dict[str, list[Match]] = {}
     for match in matches:
         by_user.setdefault(match.captures.get("user") or _user_of(bundle, match.subject), []).append(match)
-    for user, own in by_user.items():
-        current = [match for match in own if not match.recovered] or own
-        fix = grant(user or "system:serviceaccount:your-namespace:your-account", _needs(current))
+    for user, user_matches in by_user.items():
+        current = [match for match in user_matches if not match.recovered] or user_matches
+        fix = grant(user or "system:serviceaccount:your-namespace:your-account", _needed_permissions(current))
         account = service_account(user)
-        for match in own:
+        for match in user_matches:
             denial = _denial(match)
             qualified, subresource = _qualified(denial)
             yield match.hit(
                 Ref.to("ServiceAccount", account[1], account[0]) if account else None,
-                recovered=match.recovered or (user.endswith(_BOOTING_USERS) and not account and _brief(match)),
+                recovered=match.recovered
+                or (user.endswith(_BOOTING_USERS) and not account and _within_boot_time(match)),
                 confidence=None if user else "likely",
                 user=user,
                 who=f"ServiceAccount {account[0]}/{account[1]}" if account else user and f"User {user}",
@@ -47,7 +48,7 @@ def denied(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
             )
 
 
-def _needs(matches: Sequence[Match]) -> Iterator[Denial]:
+def _needed_permissions(matches: Sequence[Match]) -> Iterator[Denial]:
     for match in matches:
         denial = _denial(match)
         # Leader election reads its lock, creates it, and then keeps renewing it.
@@ -69,7 +70,7 @@ def _denial(match: Match) -> Denial:
 def _namespace(match: Match) -> str:
     if "new_style" not in match.captures or match.captures.keys() & {"scope", "everywhere"}:
         return match.captures.get("scope", "")
-    # The line was cut in or before the namespace. The account's own is the narrowest guess.
+    # The line was cut in or before the namespace. The account's namespace is the guess that grants least.
     account = service_account(match.captures.get("user", ""))
     return account[0] if account else "default"
 
@@ -88,5 +89,5 @@ def _user_of(bundle: Bundle, writer: Ref | None) -> str:
     return f"system:serviceaccount:{pod.namespace}:{account}" if pod and account else ""
 
 
-def _brief(match: Match) -> bool:
-    return (match.first_age or 0) - (match.last_age or 0) < _BOOT_TIME and match.source != "status"
+def _within_boot_time(match: Match) -> bool:
+    return (match.first_age or 0) - (match.last_age or 0) < _BOOT_SECONDS and match.source != "status"

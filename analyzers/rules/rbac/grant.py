@@ -1,4 +1,4 @@
-"""Writes the Role and RoleBinding that end a set of denials."""
+"""Writes the Role and RoleBinding that grant a set of denied permissions."""
 
 import hashlib
 import json
@@ -9,11 +9,11 @@ from typing import NamedTuple
 from analyzers.catalog.placeholders import Verbatim
 from bundle.redact import mask
 
-# Nothing in these means anything to a shell inside single quotes, or to YAML inside double ones. No wildcard either.
+# These characters are safe in a shell's single quotes and in YAML's double quotes. The wildcard * is excluded.
 _NAME = re.compile(r"[A-Za-z0-9/][A-Za-z0-9:@._/#+=-]{0,252}")
 _SERVICE_ACCOUNT = re.compile(r"system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)")
 _VERB_ORDER = ("get", "list", "watch", "create", "update", "patch", "delete")
-# A controller reads these only in order to create or update them.
+# A controller reads these resources only in order to create or update them.
 _KEPT_UP_TO_DATE = frozenset({"servicemonitors", "podmonitors", "prometheusrules", "leases"})
 
 
@@ -27,7 +27,7 @@ class Denial(NamedTuple):
 
 
 def service_account(user: str) -> tuple[str, str] | None:
-    """The namespace and name behind a service account's user name."""
+    """The namespace and name in a service account's user name."""
     found = _SERVICE_ACCOUNT.fullmatch(user)
     return (found[1], found[2]) if found else None
 
@@ -56,14 +56,14 @@ def _verbs(denial: Denial) -> set[str]:
     if resource == "events" and verb != "get":
         return {verb, "create", "patch"}
     if resource in ("pods/exec", "pods/attach", "pods/portforward"):
-        return {"get", "create"}  # WebSockets need the one, SPDY the other.
+        return {"get", "create"}  # WebSockets need get, and SPDY needs create.
     return {"get", "update", "patch"} if verb in ("update", "patch") else {verb}
 
 
 def _commands(user: str, namespace: str, rules: dict[tuple[str, str], set[str]]) -> Iterator[str]:
     account = service_account(user)
     rule_lines = [_rule(group, resource, verbs) for (group, resource), verbs in sorted(rules.items())]
-    # The digest keeps the fix for a later denial from replacing this one.
+    # The digest makes the name unique, so that the role for a later denial does not replace this role.
     digest = hashlib.sha256(repr((user, rule_lines)).encode()).hexdigest()[:6]
     stem = re.sub(r"[^a-z0-9]+", "-", f"{account[1] if account else user}-{min(rules)[1]}".lower())[:50].strip("-")
     name = f"{stem}-{digest}"

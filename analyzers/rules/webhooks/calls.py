@@ -1,4 +1,4 @@
-"""Ties a failed webhook call to the Service that should have answered."""
+"""Links a failed webhook call to the Service that should have answered."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ def _configurations(bundle: Bundle) -> dict[str, Ref]:
 
 def _with_service(bundle: Bundle, match: Match) -> Hit:
     configuration = bundle.derived(_configurations).get(match.captures.get("webhook", ""))
-    # A webhook that fails open admits the request all the same.
+    # A webhook that fails open (failurePolicy: Ignore) does not block the request.
     severity: Severity | None = "info" if "failing open" in match.text else None
     url = _SERVICE_URL.search(match.text)
     if url is None:
