@@ -1,4 +1,4 @@
-"""Turns whatever a user has into a Bundle."""
+"""Reads files, folders, archives and pasted text into a Bundle."""
 
 from bundle.ingest.inputs import open_inputs
 from bundle.ingest.limits import Limits

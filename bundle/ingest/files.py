@@ -1,4 +1,4 @@
-"""The files of an input, once every archive in it is opened."""
+"""The files of an input, after all its archives are opened."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from bundle.model import Block
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """`path` is what evidence cites. `stored` holds the bytes as they came, decompressed.
+    """One input file. Evidence cites `path`. `stored` holds the original bytes, decompressed.
 
-    A `binary` file's bytes are not kept, unless it is named `*.log`. A file that is `cut` lacks its end.
-    `link` is the target of a link that leads out of the input; such a file is empty.
+    A `binary` file's bytes are not kept, unless it is named `*.log`. A file that is `cut` is truncated.
+    `link` is the target of a link that points outside the input. Such a file is empty.
     """
 
     path: str
@@ -35,7 +35,7 @@ class File:
         return [Block(block.first_line, block.size, partial(_text, block.read), block.origin) for block in self.stored]
 
     def read(self) -> bytes:
-        """The whole text. Look at `size` first."""
+        """The whole text, loaded into memory. Check `size` first."""
         return b"".join(block.read() for block in self.blocks)
 
     def decoded(self) -> Any:
@@ -50,7 +50,7 @@ class File:
         return _text(self.stored[0].read) if self.stored else b""
 
 
-#: Files by their name under one folder, with `/` between folders and `!/` after a nested archive's name.
+#: Files by their relative name. `/` separates folders, and `!/` follows the name of a nested archive.
 Files = Mapping[str, File]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from bundle.archive.encryption import is_encrypted
 from bundle.errors import KubecaseError
 from bundle.garbage import paused_gc
-from bundle.ingest.encodings import SAMPLE_SIZE, name_of
+from bundle.ingest.encodings import SAMPLE_SIZE, decode_path
 from bundle.ingest.files import File, Files
 from bundle.ingest.limits import DEFAULT_LIMITS, Limits
 from bundle.ingest.links import links_gap
@@ -24,7 +24,7 @@ _WHAT_TO_GIVE = "Give a support bundle, a folder, or the text that kubectl or jo
 def open_inputs(paths: Sequence[str | os.PathLike[str]], limits: Limits = DEFAULT_LIMITS) -> Bundle:
     """One Bundle of all the inputs, each recognised by its content. `-` is standard input.
 
-    Raises KubecaseError if an input does not exist, passes a limit, or if nothing at all can be read.
+    Raises KubecaseError if an input does not exist, exceeds a limit, or if nothing at all can be read.
     """
     names = list(dict.fromkeys(os.fspath(path) for path in paths))
     if not names:
@@ -32,18 +32,18 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], limits: Limits = DEFAUL
     builder, unpacker = BundleBuilder(), Unpacker(limits)
     with paused_gc():
         places = {name: _place(name, alone=len(names) == 1) for name in names}
-        whole = unpacker.add_split_archives(
+        unsplit = unpacker.add_split_archives(
             {Path(name): place for name, place in places.items() if Path(name).is_file()}
         )
-        left = [name for name in names if Path(name) in whole or not Path(name).is_file()]
-        indexed = [_open(name, places[name], builder, unpacker, limits) for name in left]
+        remaining = [name for name in names if Path(name) in unsplit or not Path(name).is_file()]
+        indexed = [_open(name, places[name], builder, unpacker, limits) for name in remaining]
         unpacker.follow_links()
         if not any(indexed) and not any(map(_has_text, unpacker.files.values())):
             raise KubecaseError(_why_unreadable(names, unpacker.files, unpacker.gaps))
         builder.gaps += unpacker.gaps
         if unpacker.files:
-            # The parsers take longer to import than a bundle of ours takes to open.
-            from bundle.ingest.recognise import read_files
+            # Importing the parsers takes longer than opening a kubecase bundle.
+            from bundle.ingest.format_detection import read_files
 
             read_files(unpacker.files, builder, limits)
         bundle = builder.build()
@@ -54,13 +54,16 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], limits: Limits = DEFAUL
 
 
 def _place(name: str, *, alone: bool) -> Place:
-    shown = name_of(os.fsencode(name))
+    shown = decode_path(os.fsencode(name))
     prefix = "" if alone else shown.rstrip("/" + os.sep) + ("/" if Path(name).is_dir() else "!/")
     return Place(shown, shown, prefix, prefix)
 
 
 def _open(name: str, place: Place, builder: BundleBuilder, unpacker: Unpacker, limits: Limits) -> bool:
-    """Says whether the input was a bundle of ours, read through its index. Any other is left in `unpacker`."""
+    """Returns True if the input is a kubecase bundle that was read through its index.
+
+    Other input goes to `unpacker`.
+    """
     path, shown, prefix = Path(name), place.path, place.inner_path
     try:
         if name == STANDARD_INPUT:
@@ -100,7 +103,7 @@ def _why_unreadable(names: Sequence[str], files: Files, gaps: Sequence[Gap]) -> 
     if not any(file.binary for file in files.values()):
         return f"{subject} is empty. {_WHAT_TO_GIVE}"
     if list(files) == names[:1] and PICTURE_NAME.search(subject):
-        return f"{subject} is a picture, which kubecase cannot read. If it shows a terminal, send its text."
+        return f"{subject} is a picture, which kubecase cannot read. If the picture shows a terminal, send its text."
     if list(files) == names[:1]:
         return (
             f"{subject} is binary, and not an archive that kubecase knows (tar, zip, gz, xz, bz2, zst). {_WHAT_TO_GIVE}"

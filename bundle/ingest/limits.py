@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bundle.errors import KubecaseError
 
-# Logs shrink about tenfold, so a large input may grow a hundredfold. A small one may always reach the floor.
+# Logs compress about 10 times, so an input may unpack to 100 times its size. Any input may unpack to the floor.
 _EXPANSION = 100
 _EXPANSION_FLOOR = 2_000_000_000
 
@@ -30,7 +30,7 @@ DEFAULT_LIMITS = Limits()
 
 
 class LimitError(KubecaseError):
-    """The input passed a limit. It ends the run, unlike damage."""
+    """The input exceeded a limit. This error ends the run, while a damaged input only produces a gap."""
 
     def __init__(self, path: str, excess: str, flag: str) -> None:
         super().__init__(f"{path} {excess}. If you trust this input, raise the limit with {flag}.")

@@ -10,20 +10,25 @@ _LONGEST_CHAIN = 8
 
 
 def follow_links(files: dict[str, File]) -> None:
-    """A link to a file gets that file's content, and one to a folder goes. The others keep their `link`."""
+    """Replaces each link to a file with that file's content, and removes each link to a folder.
+
+    A link whose target is not in the input keeps its `link`.
+    """
     links = [name for name, file in files.items() if file.link]
     if not links:
         return
-    known = {_key(name): file for name, file in files.items()}
+    known = {_normalized(name): file for name, file in files.items()}
     folders = {".", *map(posixpath.dirname, known)}
     for folder in list(folders):
         while folder and (folder := posixpath.dirname(folder)) not in folders:
             folders.add(folder)
     folders |= {folder.removesuffix("!") for folder in folders}
     for name in links:
-        key, file = _key(name), files[name]
+        key, file = _normalized(name), files[name]
         for _ in range(_LONGEST_CHAIN):
-            key = next((place for place in _places(key, file.link) if place in known or place in folders), "\0")
+            key = next(
+                (place for place in _possible_targets(key, file.link) if place in known or place in folders), "\0"
+            )
             file = known.get(key, file)
             if key not in known or not file.link:
                 break
@@ -35,20 +40,23 @@ def follow_links(files: dict[str, File]) -> None:
 
 def links_gap(links: list[File]) -> Gap:
     first = links[0]
-    others = f" So do {len(links) - 1} more links." if len(links) > 1 else ""
-    message = f"{first.path} is a link that leads out of the input, to {first.link}.{others}"
-    return Gap(first.path, "unreadable", message, "Give the files that the links lead to, or pack them with tar -h.")
+    others = f" The input has {len(links)} such links." if len(links) > 1 else ""
+    message = f"{first.path} is a link to {first.link}, which is outside the input.{others}"
+    return Gap(first.path, "unreadable", message, "Give the files that the links point to, or pack them with tar -h.")
 
 
-def _key(name: str) -> str:
+def _normalized(name: str) -> str:
     return posixpath.normpath(name.replace("\\", "/")).lstrip("/")
 
 
-def _places(link: str, target: str) -> list[str]:
-    """Where a target may be. A copy of /var/log/pods/x can stand in any folder above the link, with or without /var."""
+def _possible_targets(link: str, target: str) -> list[str]:
+    """The possible paths of a link's target.
+
+    A copy of /var/log/pods/x can be in any folder above the link, with or without /var.
+    """
     if not target.startswith("/"):
-        return [_key(posixpath.join(posixpath.dirname(link), target))]
-    folders, parts = link.split("/")[:-1], _key(target).split("/")
+        return [_normalized(posixpath.join(posixpath.dirname(link), target))]
+    folders, parts = link.split("/")[:-1], _normalized(target).split("/")
     return [
         "/".join(folders[:depth] + parts[start:])
         for start in range(max(len(parts) - 1, 1))

@@ -21,6 +21,6 @@ def is_own_report(head: bytes) -> bool:
 
 
 def own_reports_gap(paths: list[str]) -> Gap:
-    others = f" So are {len(paths) - 1} more files." if len(paths) > 1 else ""
+    others = f" The input has {len(paths)} such reports." if len(paths) > 1 else ""
     message = f"{paths[0]} is a report that kubecase wrote, so it was not read as evidence.{others}"
-    return Gap(paths[0], "own-report", message, "Give the files that it was made from.")
+    return Gap(paths[0], "own-report", message, "Give the files that the report was made from.")

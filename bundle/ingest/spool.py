@@ -1,4 +1,4 @@
-"""Keeps unpacked bytes where blocks can read them again, from any thread or forked process."""
+"""Stores unpacked bytes so that any thread or forked process can read them again."""
 
 import errno
 import os
@@ -22,14 +22,15 @@ if TYPE_CHECKING:
 _KEPT_IN_MEMORY = 16 << 20
 _WRITES_AHEAD = 16
 
-#: Takes the next bytes of a file, and gives the function that reads them back.
-Keep = Callable[[bytes], Callable[[], bytes]]
+#: A function that stores the next bytes of a file, and returns a function that reads them back.
+StoreBytes = Callable[[bytes], Callable[[], bytes]]
 
 
 class Spool:
-    """Past the first megabytes, a 0600 temporary file with no name, which goes when its last block does.
+    """Keeps the first megabytes in memory, and the rest in an unnamed temporary file with mode 0600.
 
-    Writing takes as long as inflating, so it is done in a thread of its own. Call `settle` before reading.
+    The file is deleted when its last block is released. Writing takes as long as decompressing, so a separate thread
+    writes. Call `flush` before reading.
     """
 
     def __init__(self) -> None:
@@ -58,8 +59,8 @@ class Spool:
         self._size += len(data)
         return partial(self._read, self._file, self._size - len(data), len(data))
 
-    def settle(self) -> None:
-        """Finishes the writes and ends the thread, after which it is safe to fork."""
+    def flush(self) -> None:
+        """Finishes the writes and ends the thread. After this call it is safe to fork."""
         if self._writer:
             self._writer.shutdown()
             self._writer = None
@@ -83,12 +84,13 @@ def write_all(temporary: IO[bytes], chunks: Iterable[bytes]) -> None:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise KubecaseError(
-            f"{tempfile.gettempdir()} has no room to unpack the input. Free some, or set TMPDIR to a larger disk."
+            f"{tempfile.gettempdir()} has too little space to unpack the input. "
+            "Free some space, or set TMPDIR to a larger disk."
         ) from error
 
 
-def in_place(path: Path) -> Keep:
-    """For a plain file, which needs no copy."""
+def read_from_original(path: Path) -> StoreBytes:
+    """Reads the bytes back from the original file. A plain file needs no copy."""
     offset, path = 0, path.absolute()
 
     def keep(data: bytes) -> Callable[[], bytes]:
@@ -107,11 +109,13 @@ def _read_range(path: Path, offset: int, size: int) -> bytes:
     except OSError:
         data = b""
     if len(data) < size:
-        raise DamagedBlockError(Gap(path.name, "truncated", f"{path.name} changed while it was read.", "Run again."))
+        raise DamagedBlockError(
+            Gap(path.name, "truncated", f"{path.name} changed while it was read.", "Run the command again.")
+        )
     return data
 
 
-def blocks_of(chunks: Iterable[bytes], keep: Keep) -> list[Block]:
+def blocks_of(chunks: Iterable[bytes], keep: StoreBytes) -> list[Block]:
     blocks, line = [], 1
     for data in _whole_lines(chunks):
         blocks.append(Block(line, len(data), keep(data)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from bundle.model.logs import BLOCK_SIZE
-from bundle.model.stored import zstd_module
+from bundle.model.stored_text import zstd_module
 
 _SIGNATURES = (
     (b"\x1f\x8b\x08", "gzip"),
@@ -21,7 +21,7 @@ _GZIP_WINDOW, _RAW_WINDOW = 31, -15
 
 
 class DamageError(Exception):
-    """The stream ends here. `code` is one of DAMAGE_CODES."""
+    """The stream is damaged and cannot be read further. `code` is one of DAMAGE_CODES."""
 
     def __init__(self, code: str) -> None:
         super().__init__(code)
@@ -29,7 +29,7 @@ class DamageError(Exception):
 
 
 class Stream:
-    """Damage is raised only once every byte before it has been read, and then on each further read."""
+    """Raises DamageError only after all bytes before the damage were read, and then on every further read."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = iter(chunks)
@@ -57,7 +57,7 @@ class Stream:
         return self._buffer
 
     def take(self, most: int = BLOCK_SIZE) -> bytes:
-        """What is at hand, up to `most` bytes. Empty only at the end."""
+        """Up to `most` bytes from the current chunk. The result is empty only at the end of the stream."""
         if not self.peek(1) and self.damage:
             raise self.damage
         data = self._buffer[self._start : self._start + most]
@@ -65,7 +65,7 @@ class Stream:
         return data
 
     def give_back(self, data: bytes) -> None:
-        """Returns bytes that were taken but not used."""
+        """Puts back bytes that were taken but not used."""
         if len(data) <= self._start:
             self._start -= len(data)
         else:
@@ -98,7 +98,7 @@ class Stream:
 
 
 class Member(NamedTuple):
-    """A file or a link in an archive. `size` is what the archive claims; `problem`, why it cannot be read."""
+    """A file or a link in an archive. `size` is the size in its header. `problem` is why it cannot be read."""
 
     name: str
     size: int
@@ -114,7 +114,7 @@ def compression_of(start: bytes) -> str | None:
 
 
 def decompressed(stream: Stream, compression: str) -> Iterator[bytes]:
-    """Every frame of a compressed file."""
+    """Decompresses all frames of a compressed file."""
     while compression_of(stream.peek(16)) == compression:
         yield from one_frame(stream, compression)
     for rest in stream:
@@ -126,7 +126,8 @@ def one_frame(stream: Stream, compression: str) -> Iterator[bytes]:
     decompressor, failure = _decompressor(compression)
     fed = 0
     while not decompressor.eof:
-        # A call that meets damage loses its output, so the feed starts small and grows with what is already safe.
+        # A call that hits damage loses its output. So the input chunks start small, and grow as more data has been
+        # read.
         wanted = decompressor.needs_input
         data = stream.take(min(max(fed // 16, _SMALLEST_FEED), _LARGEST_FEED)) if wanted else b""
         fed += len(data)
@@ -141,7 +142,7 @@ def one_frame(stream: Stream, compression: str) -> Iterator[bytes]:
 
 
 def _decompressor(compression: str) -> tuple[Any, Any]:
-    """A decompressor in the manner of `lzma`'s, and the error that it raises."""
+    """A decompressor with the same interface as `lzma.LZMADecompressor`, and the exception that it raises."""
     if compression == "xz":
         import lzma
 

@@ -1,4 +1,4 @@
-"""Names the files that kubecase cannot open, and says what to send instead."""
+"""Creates the gaps for files that kubecase cannot open. Each gap explains what to send instead."""
 
 import re
 
@@ -23,8 +23,8 @@ _OTHER_FORMATS = {
     ),
 }
 _SIGNATURES = tuple(_OTHER_FORMATS)
-# An archive's first bytes, after a program took them for text and replaced those that are not ASCII.
-_RECODED = re.compile(
+# An archive's first bytes, after a program treated them as text and replaced the non-ASCII bytes.
+_ARCHIVE_SAVED_AS_TEXT = re.compile(
     rb"(?:\xff\xfe|\xef\xbb\xbf)?(?:\x1f[^\x08\n]{1,3}\x08|[^\n]{1,3}7zXZ)"
     rb"|(?:\xff\xfe|\xef\xbb\xbf)(?:PK\x03\x04|BZh\d1AY&SY|\([^\n]{1,3}/[^ -~]|[^\n]{1,300}ustar(?:00|  ))"
 )
@@ -36,23 +36,25 @@ def unopenable(name: str, path: str, start: bytes) -> Gap | None:
     file = name.rpartition("/")[2]
     if _ARCHIVE_NAME.search(name) and _WEB_PAGE.match(start) and not re.search(r"\.x?html?\.\w+$", name):
         title = re.search(rb"<(?:title|code)[^>]*>\s*([^<]{1,80}?)\s*<", start, re.IGNORECASE)
-        says = f' ("{title[1].decode(errors="replace")}")' if title else ""
+        quoted_title = f' ("{title[1].decode(errors="replace")}")' if title else ""
         kind = "an XML" if start.lstrip().startswith(b"<?xml") else "an HTML"
-        remedy = "Download it again; the link may have expired or need a login."
-        return Gap(path, "corrupt", f"{file} is {kind} error or login page{says}, not an archive.", remedy)
+        remedy = "Download the file again. The link may have expired, or it may need a login."
+        return Gap(path, "corrupt", f"{file} is {kind} error or login page{quoted_title}, not an archive.", remedy)
     if start.startswith(_SIGNATURES):
         kind, remedy = next(text for signature, text in _OTHER_FORMATS.items() if start.startswith(signature))
         return Gap(path, "unreadable", f"{file} is {kind}, which kubecase cannot open.", remedy)
-    if _RECODED.match(start[:1024].replace(b"\0", b"")):
+    if _ARCHIVE_SAVED_AS_TEXT.match(start[:1024].replace(b"\0", b"")):
         message = f"{file} is an archive that was saved as text, as PowerShell's > does. Its bytes cannot be restored."
-        return Gap(path, "corrupt", message, "Make it again, and copy it with scp, or redirect it in cmd.exe.")
+        remedy = "Create the archive again. Then copy it with scp, or use > in cmd.exe instead of PowerShell."
+        return Gap(path, "corrupt", message, remedy)
     if not (_ARCHIVE_NAME.search(name) or PART_NAME.search(name)):
         return None
     if not is_binary(start) or not start.strip(b"\0") or wide_encoding(start):
         return None
     if PART_NAME.search(name):
-        return Gap(path, "unreadable", f"{file} is one part of a split archive, without the first.", SEND_ALL_PARTS)
-    return Gap(path, "corrupt", f"{file} is named as an archive, but its first bytes are not those of one.", SEND_AGAIN)
+        message = f"{file} is one part of a split archive, and the first part is missing."
+        return Gap(path, "unreadable", message, SEND_ALL_PARTS)
+    return Gap(path, "corrupt", f"{file} has the name of an archive, but does not start like an archive.", SEND_AGAIN)
 
 
 def binary_gap(paths: list[str]) -> Gap:

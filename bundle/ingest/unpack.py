@@ -1,4 +1,7 @@
-"""Opens folders, archives and compressed files by their content, however they nest. Nothing is written by name."""
+"""Opens nested folders, archives and compressed files, and detects their type from their content.
+
+No file is ever written to a path that an archive names.
+"""
 
 import os
 import re
@@ -15,19 +18,19 @@ from typing import IO, NamedTuple
 from bundle.archive.encryption import decrypted, is_encrypted, sealing
 from bundle.errors import KubecaseError
 from bundle.ingest.converters import LARGEST_DOCUMENT, Content, Converter, converter_for, pictures_gap
-from bundle.ingest.encodings import SAMPLE_SIZE, is_binary, name_of, transcoded, wide_encoding
+from bundle.ingest.encodings import SAMPLE_SIZE, decode_path, is_binary, transcoded, wide_encoding
 from bundle.ingest.files import File
 from bundle.ingest.limits import LimitError, Limits
 from bundle.ingest.links import follow_links
 from bundle.ingest.split_archives import PART_NAME, SEND_ALL_PARTS, Split, split_archives
-from bundle.ingest.spool import Keep, Spool, blocks_of, in_place, write_all
+from bundle.ingest.spool import Spool, StoreBytes, blocks_of, read_from_original, write_all
 from bundle.ingest.streams import DamageError, Member, Stream, compression_of, decompressed
 from bundle.ingest.unopenable import SEND_AGAIN, unopenable
 from bundle.model import Block, Gap, Origin
 from bundle.terminal import human_size
 
 # What operating systems leave in folders, and the scripts and styles that a browser saves beside a page.
-_LITTER = re.compile(
+_IGNORED_FILES = re.compile(
     r"(?:^|/)(?:__MACOSX/|\.git/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|desktop\.ini$)"
     r"|_files/[^/]*\.(?:m?js|css|download|svg|woff2?)$"
 )
@@ -36,7 +39,11 @@ _LONGEST_NAME = 1024
 
 
 class Place(NamedTuple):
-    """A file's `name` among the input's files, the `path` that cites it, and what its members' names start with."""
+    """A file's position in the input.
+
+    `name` is its key among the input's files, and evidence cites `path`. If the file is an archive, its members' names
+    and paths start with `inner_name` and `inner_path`.
+    """
 
     name: str
     path: str
@@ -46,7 +53,7 @@ class Place(NamedTuple):
 
     def member(self, name: str) -> "Place":
         path = name[-_LONGEST_NAME:].removeprefix("./")
-        # A name is only a key, never a place on disk.
+        # A name is only a dictionary key. It is never used as a path on disk.
         name = "/".join(part for part in path.split("/") if part not in ("", ".")) or "unnamed"
         name, path = self.inner_name + name, self.inner_path + path
         return Place(name, path, name + "!/", path + "!/", self.depth)
@@ -57,14 +64,14 @@ class Place(NamedTuple):
 
 
 class Unpacker:
-    """Fills `files` and `gaps`. One serves all inputs of a run, which share its limits."""
+    """Fills `files` and `gaps`. One Unpacker handles all inputs of a run, so the limits apply to their total."""
 
     def __init__(self, limits: Limits) -> None:
         self.files: dict[str, File] = {}
         self.gaps: list[Gap] = []
         self._limits = limits
         self._spool = Spool()
-        self._keep: Keep = self._spool.keep
+        self._keep: StoreBytes = self._spool.keep
         self._input_size = self._expanded = self._members = 0
         self._names: Counter[str] = Counter()
         #: The name among `files` of each folder and file that was given, by its real path.
@@ -78,31 +85,31 @@ class Unpacker:
             try:
                 entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
             except OSError as error:
-                self._unreadable(place.inner_path + prefix or place.path, str(error.strerror))
+                self._report_unreadable(place.inner_path + prefix or place.path, str(error.strerror))
                 continue
             files: dict[Path, Place] = {}
             for entry in entries:
                 self._count(place)
-                name = prefix + name_of(os.fsencode(entry.name))
-                if entry.is_dir(follow_symlinks=False) and not _LITTER.search(name + "/"):
+                name = prefix + decode_path(os.fsencode(entry.name))
+                if entry.is_dir(follow_symlinks=False) and not _IGNORED_FILES.search(name + "/"):
                     pending.append((entry.path, name + "/"))
-                elif entry.is_file(follow_symlinks=False) and not _LITTER.search(name):
-                    files[Path(entry.path)] = self._distinct(place.member(name))
-                elif entry.is_symlink() and not _LITTER.search(name):
-                    link = self._distinct(place.member(name))
+                elif entry.is_file(follow_symlinks=False) and not _IGNORED_FILES.search(name):
+                    files[Path(entry.path)] = self._with_unique_name(place.member(name))
+                elif entry.is_symlink() and not _IGNORED_FILES.search(name):
+                    link = self._with_unique_name(place.member(name))
                     self.files[link.name] = File(link.path, (), link=os.path.realpath(entry.path))
             for path, member in self.add_split_archives(files).items():
                 try:
                     self._add_file(path, member)
                 except OSError as error:
-                    self._unreadable(member.path, str(error.strerror))
+                    self._report_unreadable(member.path, str(error.strerror))
 
     def add_split_archives(self, files: Mapping[Path, Place]) -> dict[Path, Place]:
-        """Joins and opens the split archives among some files, and gives back the other files."""
+        """Joins and opens the split archives among some files, and returns the other files."""
         others = dict(files)
         for split in split_archives(files, _is_archive):
             self._add_split(split, files[split.parts[0]])
-            for path in (*split.parts, *split.stranded):
+            for path in (*split.parts, *split.after_missing):
                 others.pop(path, None)
         return others
 
@@ -111,7 +118,7 @@ class Unpacker:
         self._add_file(path, place)
 
     def follow_links(self) -> None:
-        """To be called once all inputs are added, since a link may lead from one to another."""
+        """Call this after all inputs are added, because a link may point from one input into another."""
         for name, file in self.files.items():
             target = Path(file.link)
             for root, root_name in self._roots.items() if file.link else ():
@@ -125,7 +132,7 @@ class Unpacker:
                 self.add_pipe(file, place)
                 return
             self._input_size += os.fstat(file.fileno()).st_size
-            self._add_whole(Stream.of(file), place, path)
+            self._add_top_level(Stream.of(file), place, path)
 
     def _add_split(self, split: Split, place: Place) -> None:
         def joined() -> Iterator[bytes]:
@@ -135,10 +142,10 @@ class Unpacker:
 
         *starts, size = accumulate((path.stat().st_size for path in split.parts), initial=0)
         self._input_size += size
-        self._add_whole(Stream(joined()), place, volumes=starts)
-        if split.stranded:
+        self._add_top_level(Stream(joined()), place, volumes=starts)
+        if split.after_missing:
             last = split.parts[-1].name
-            message = f"A split archive lacks the part after {last}, so the parts after that were not read."
+            message = f"The part after {last} is missing from a split archive, so the later parts were not read."
             self.gaps.append(Gap(place.path, "truncated", message, SEND_ALL_PARTS))
 
     def add_pipe(self, pipe: IO[bytes], place: Place) -> None:
@@ -147,18 +154,18 @@ class Unpacker:
                 self._input_size += len(chunk)
                 yield chunk
 
-        self._add_whole(Stream(measured()), place)
+        self._add_top_level(Stream(measured()), place)
 
-    def _add_whole(
+    def _add_top_level(
         self, stream: Stream, place: Place, on_disk: Path | None = None, volumes: Sequence[int] = ()
     ) -> None:
         before = len(self.files)
         try:
             self._add(stream, place, on_disk, volumes)
         except DamageError as damage:
-            self._damaged(place, damage, before)
+            self._report_damage(place, damage, before)
         finally:
-            self._spool.settle()
+            self._spool.flush()
 
     def _add(self, stream: Stream, place: Place, on_disk: Path | None = None, volumes: Sequence[int] = ()) -> None:
         start = stream.peek(SAMPLE_SIZE)
@@ -166,11 +173,11 @@ class Unpacker:
             self._add_encrypted(stream, place)
         elif compression := compression_of(start):
             place = self._deeper(place)
-            content = Stream(self._charged(decompressed(stream, compression), place))
+            content = Stream(self._size_limited(decompressed(stream, compression), place))
             # A compressed tar is one level, not two.
             self._add(content, place._replace(depth=place.depth - 1) if _is_tar(content.peek(512)) else place)
         elif _is_tar(start):
-            from bundle.ingest.tars import tar_members
+            from bundle.ingest.tar_reader import tar_members
 
             self._add_members(tar_members(stream, partial(self._count, place)), self._deeper(place), stream)
         elif converter := converter_for(start):
@@ -185,12 +192,12 @@ class Unpacker:
             self._add_plain(stream, place, on_disk)
 
     def seal(self) -> None:
-        """From now on nothing is unpacked to the disk in plain form, because the input was encrypted."""
+        """Encrypts all further data that is unpacked to disk. Call this when the input was encrypted."""
         self._keep = sealing(self._spool.keep)
 
     def _add_encrypted(self, stream: Stream, place: Place) -> None:
         try:
-            data = decrypted(b"".join(_readable(stream)), place.path)
+            data = decrypted(b"".join(_until_damage(stream)), place.path)
         except KubecaseError as error:
             self.gaps.append(Gap(place.path, "unreadable", str(error)))
         else:
@@ -216,40 +223,41 @@ class Unpacker:
         inside = place._replace(inner_name=place.name + "!/", inner_path=place.path + "!/")
         for name, part in content.parts:
             self._count(place)
-            self._add_members([Member(name, len(part), Stream(self._charged([part], place)))], inside)
+            self._add_members([Member(name, len(part), Stream(self._size_limited([part], place)))], inside)
         stream.drain()
 
     def _add_zip(self, stream: Stream, place: Place, on_disk: Path | None, volumes: Sequence[int] = ()) -> None:
-        from bundle.ingest.zips import zip_members
+        from bundle.ingest.zip_reader import zip_members
 
         with on_disk.open("rb") if on_disk else tempfile.TemporaryFile() as file:
             if not on_disk:
-                write_all(file, _readable(stream))
+                write_all(file, _until_damage(stream))
             members = zip_members(file, partial(self._count, place), volumes)
             self._add_members(
-                (member._replace(content=Stream(self._charged(member.content, place))) for member in members), place
+                (member._replace(content=Stream(self._size_limited(member.content, place))) for member in members),
+                place,
             )
 
     def _add_members(self, members: Iterable[Member], archive: Place, source: Stream | None = None) -> None:
-        """`source` is the one stream that holds every member, as in a tar. Its damage is the archive's."""
+        """`source` is the stream that contains all members, as in a tar. Its damage is reported for the archive."""
         for member in members:
             place, before = archive.member(member.name), len(self.files)
             if member.size > self._limits.expanded_size(self._input_size) and not source:
-                self._too_large(archive)
-            if _LITTER.search(place.name):
+                self._raise_too_large(archive)
+            if _IGNORED_FILES.search(place.name):
                 continue
-            place = self._distinct(place)
+            place = self._with_unique_name(place)
             if member.link:
                 self.files[place.name] = File(place.path, (), link=member.link)
                 continue
             if member.problem:
-                self._unreadable(place.path, member.problem)
+                self._report_unreadable(place.path, member.problem)
                 continue
             try:
                 self._add(member.content, place)
             except DamageError as damage:
                 if not (source and member.content.damage):
-                    self._damaged(place, damage, before)
+                    self._report_damage(place, damage, before)
 
     def _add_plain(self, stream: Stream, place: Place, on_disk: Path | None) -> None:
         sample = stream.peek(SAMPLE_SIZE)
@@ -260,31 +268,32 @@ class Unpacker:
             if not on_disk:
                 stream.drain()
             return
-        chunks = transcoded(_readable(stream), encoding) if encoding else _readable(stream)
-        blocks = blocks_of(chunks, in_place(on_disk) if on_disk and not encoding else self._keep)
+        chunks = transcoded(_until_damage(stream), encoding) if encoding else _until_damage(stream)
+        blocks = blocks_of(chunks, read_from_original(on_disk) if on_disk and not encoding else self._keep)
         if binary:
-            # A log that was emptied under its writer starts with a hole, and is text after it.
-            self._spool.settle()
+            # A log that was truncated while a program wrote to it starts with NUL bytes, and continues as text.
+            self._spool.flush()
             binary = is_binary(blocks[-1].read()[-SAMPLE_SIZE:])
         self.files[place.name] = File(place.path, blocks, binary, cut=stream.damage is not None)
         stream.drain()
 
-    def _distinct(self, place: Place) -> Place:
-        """Two attachments may have one name, and two names in an unknown encoding may look alike."""
+    def _with_unique_name(self, place: Place) -> Place:
+        """Adds a number to a name that is already used. Attachments and wrongly decoded names may collide."""
         while place.name in self._names:
             self._names[place.name] += 1
             place = place.numbered(self._names[place.name])
         self._names[place.name] = 1
         return place
 
-    def _charged(self, chunks: Iterable[bytes], place: Place) -> Iterator[bytes]:
+    def _size_limited(self, chunks: Iterable[bytes], place: Place) -> Iterator[bytes]:
+        """Passes the chunks through, and counts their size against the limit."""
         for chunk in chunks:
             self._expanded += len(chunk)
             if self._expanded > self._limits.expanded_size(self._input_size):
-                self._too_large(place)
+                self._raise_too_large(place)
             yield chunk
 
-    def _too_large(self, place: Place) -> None:
+    def _raise_too_large(self, place: Place) -> None:
         allowed = human_size(self._limits.expanded_size(self._input_size))
         raise LimitError(place.path, f"unpacks to more than {allowed}", "--max-expanded")
 
@@ -295,34 +304,36 @@ class Unpacker:
 
     def _deeper(self, place: Place) -> Place:
         if place.depth >= self._limits.max_depth:
-            raise LimitError(place.path, f"nests archives more than {self._limits.max_depth} deep", "--max-depth")
+            raise LimitError(
+                place.path, f"nests archives more than {self._limits.max_depth} levels deep", "--max-depth"
+            )
         return place._replace(depth=place.depth + 1)
 
-    def _unreadable(self, path: str, reason: str) -> None:
+    def _report_unreadable(self, path: str, reason: str) -> None:
         remedy = "Unpack or copy it to a folder that you can read, and give that folder."
         self.gaps.append(Gap(path, "unreadable", f"{path} could not be read: {reason}.", remedy))
 
-    def _damaged(self, place: Place, damage: DamageError, files_before: int) -> None:
+    def _report_damage(self, place: Place, damage: DamageError, files_before: int) -> None:
         count = len(self.files) - files_before
         last = next(reversed(self.files.values())) if count else None
         if last and last.path == place.path and not last.size:
             last = None
         state = "is cut off" if damage.code == "truncated" else "is corrupt"
         if last is None:
-            loss = "Nothing in it could be read."
+            loss = "None of its content could be read."
         elif last.path == place.path:
-            loss = f"Its first {human_size(last.size)} were read; anything after that is lost."
+            loss = f"The first {human_size(last.size)} were read. The rest is lost."
         else:
             files = "1 file was" if count == 1 else f"{count:,} files were"
-            end = f"ending inside {last.path}" if last.cut else f"the last being {last.path}"
-            loss = f"{files} read, {end}; any others are lost."
-        doubt = " What was read may hold garbled lines." if last and damage.code == "corrupt" else ""
-        remedy = f"It is a split archive. {SEND_ALL_PARTS}" if PART_NAME.search(place.name) else SEND_AGAIN
-        self.gaps.append(Gap(place.path, damage.code, f"{place.path} {state}. {loss}{doubt}", remedy))
+            end = f"The last file, {last.path}, is incomplete" if last.cut else f"The last file is {last.path}"
+            loss = f"{files} read. {end}. Any other files are lost."
+        warning = " The text that was read may contain garbled lines." if last and damage.code == "corrupt" else ""
+        remedy = f"This is a split archive. {SEND_ALL_PARTS}" if PART_NAME.search(place.name) else SEND_AGAIN
+        self.gaps.append(Gap(place.path, damage.code, f"{place.path} {state}. {loss}{warning}", remedy))
 
 
 def _page_blocks(pages: list[str], path: str) -> list[Block]:
-    """A table may go on over several pages, so they make one text, and each block names its page."""
+    """Joins the pages into one text, because a table may span pages. Each block records its page number."""
     blocks, line = [], 1
     for number, page in enumerate(pages, start=1):
         if page:
@@ -339,7 +350,7 @@ def _is_archive(start: bytes) -> bool:
 def _is_tar(start: bytes) -> bool:
     if b"\0" not in start[:512]:
         return False  # A text file does not need the slow import.
-    from bundle.ingest.tars import is_tar
+    from bundle.ingest.tar_reader import is_tar
 
     return is_tar(start)
 
@@ -349,11 +360,11 @@ def _is_zip(start: bytes, on_disk: Path | None) -> bool:
         return True
     if not on_disk or b"\0" not in start[:512]:
         return False
-    from bundle.ingest.zips import ends_as_zip
+    from bundle.ingest.zip_reader import ends_as_zip
 
     return ends_as_zip(on_disk)
 
 
-def _readable(stream: Stream) -> Iterator[bytes]:
+def _until_damage(stream: Stream) -> Iterator[bytes]:
     with suppress(DamageError):
         yield from stream

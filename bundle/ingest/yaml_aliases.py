@@ -1,4 +1,4 @@
-"""Builds values from PyYAML's events, so that aliases and depth are bounded before anything grows."""
+"""Builds values from PyYAML's events, so that the limits on aliases and depth apply before memory grows."""
 
 import re
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ from bundle.terminal import human_size
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 200
-_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None}
-_TRUTHS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+_NULLS = {"": None, "~": None, "null": None, "Null": None, "NULL": None}
+_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _NUMBER = re.compile(r"(0[0-7]{1,20})|(-?(?:0|[1-9]\d{0,19}))|(-?\d{1,20}\.\d+(?:e[-+]\d\d?)?|-?\de[-+]\d\d?)")
-# Troubleshoot's redaction leaves this mark unquoted, where it reads as an alias.
+# Troubleshoot's redaction writes this marker without quotes, so YAML reads it as an alias.
 _HIDDEN = re.compile(r"^([ -]*(?:[^\s:]+: +)?)(\*\*\*HIDDEN\*\*\*(?:[^\n:]|:\S)*)", re.MULTILINE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 _NO_KEY = object()
@@ -22,7 +22,7 @@ _NO_KEY = object()
 
 @dataclass(slots=True)
 class _Node:
-    """`values` and `size` are what the node would weigh with every alias in it written out."""
+    """`values` and `size` are the node's number of values and its size, with all aliases expanded."""
 
     value: Any
     anchor: str | None = None
@@ -32,7 +32,7 @@ class _Node:
 
 
 def load_resolved(text: bytes, limits: Limits, path: str) -> Any:
-    """The first document. Raises ValueError if it is not YAML."""
+    """Parses the first document and resolves its aliases. Raises ValueError if the text is not YAML."""
     source = _UNPRINTABLE.sub("\ufffd", text.decode(errors="replace"))
     if "***HIDDEN***" in source:
         source = _HIDDEN.sub(lambda found: found[1] + "'" + found[2].replace("'", "''") + "'", source)
@@ -61,7 +61,7 @@ class _Builder:
             elif isinstance(event, yaml.CollectionEndEvent):
                 node = open_nodes.pop()
             elif isinstance(event, yaml.AliasEvent):
-                node = self._repeated(event.anchor)
+                node = self._resolve_alias(event.anchor)
             else:
                 continue
             self._anchors[node.anchor] = node
@@ -70,7 +70,7 @@ class _Builder:
             _add(open_nodes[-1], node)
         return None
 
-    def _repeated(self, anchor: str | None) -> _Node:
+    def _resolve_alias(self, anchor: str | None) -> _Node:
         if anchor not in self._anchors:
             raise ValueError("an alias has no anchor")
         node, limits = self._anchors[anchor], self._limits
@@ -80,7 +80,7 @@ class _Builder:
             excess = f"has YAML aliases that repeat more than {limits.max_aliases:,} values"
             raise LimitError(self._path, excess, "--max-aliases")
         if self._repeated_size > limits.max_object_size:
-            excess = f"has YAML aliases that grow one object past {human_size(limits.max_object_size)}"
+            excess = f"has YAML aliases that expand one object to more than {human_size(limits.max_object_size)}"
             raise LimitError(self._path, excess, "--max-object-size")
         return node
 
@@ -108,8 +108,8 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
     text = event.value
     if not event.implicit[0]:
         return text
-    if text in _WORDS or text in _TRUTHS:
-        return _TRUTHS.get(text)
+    if text in _NULLS or text in _BOOLEANS:
+        return _BOOLEANS.get(text)
     number = _NUMBER.fullmatch(text)
     if not number:
         return text

@@ -1,4 +1,4 @@
-"""The one shape that every input takes."""
+"""The data model. Every input becomes a Bundle of objects, events, logs and host facts."""
 
 from bundle.model.builder import BundleBuilder
 from bundle.model.bundle import Bundle

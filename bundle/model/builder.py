@@ -1,4 +1,4 @@
-"""Gathers what readers find, and makes one Bundle of it."""
+"""Collects what the readers find, and builds one Bundle from it."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from bundle.model.bundle import Bundle, Concealed, ObjectIndex
-from bundle.model.captured import latest_time
+from bundle.model.capture_time import latest_time
 from bundle.model.coverage import Collection, Gap, Listing, Passage
 from bundle.model.events import Event, StoredEvent
 from bundle.model.evidence import Sighting
@@ -15,17 +15,17 @@ from bundle.model.kinds import find_kind
 from bundle.model.logs import Block, Log
 from bundle.model.merge import merged
 from bundle.model.objects import Object
-from bundle.model.stored import Packer, stored_sighting
+from bundle.model.stored_text import Packer, stored_sighting
 
-#: Of one kind, so many objects are kept as they are, which is quickest. Any more are kept compressed.
+#: This many objects of each kind stay uncompressed, which is fastest. Further objects are compressed.
 _MOST_UNPACKED = 5000
 
 
 class BundleBuilder:
-    """Things may be added in any order and more than once: sightings merge and duplicates go."""
+    """Accepts items in any order and more than once. It merges the sightings of an object and drops duplicates."""
 
     def __init__(self) -> None:
-        #: Set by a reader whose format states when it was taken. Otherwise the latest time in the input serves.
+        #: A reader sets this if its format records the capture time. The default is the latest time in the input.
         self.captured: float | None = None
         self.formats: list[str] = []
         self.facts: list[Fact] = []
@@ -53,19 +53,26 @@ class BundleBuilder:
             raise ValueError("the object has no kind or no name")
 
     def add_stored_event(self, source: bytes, sighting: Sighting, block: Block) -> None:
-        """Adds the event on one line of a block. Most events are normal and never quoted, so their text is let go."""
+        """Adds the event that is on one line of a block.
+
+        Most events are Normal and are never quoted. Their text is not kept in memory, but read from the block on
+        demand.
+        """
         if b'"type":"Normal"' not in source or sighting.line == block.first_line:
             self.add_event(Event.parse(source, sighting))
         else:
             stored = stored_sighting(sighting.path, sighting.line, block, sighting.origin)
             self.add_event(StoredEvent.parse(source, stored))
 
-    def add_object(self, item: Object, *, in_passing: bool = False) -> None:
-        """A sighting `in_passing` fills in what others leave unknown, and is the last to be cited."""
+    def add_object(self, item: Object, *, low_priority: bool = False) -> None:
+        """Adds an object, and merges it with earlier sightings of the same object.
+
+        A `low_priority` sighting fills only the fields that other sightings leave unknown, and is cited last.
+        """
         objects = self._objects.setdefault((item.ref.group, item.kind), {})
         key = (item.namespace, item.name)
         if key in objects:
-            item = merged(item, objects[key]) if in_passing else merged(objects[key], item)
+            item = merged(item, objects[key]) if low_priority else merged(objects[key], item)
         if len(objects) >= _MOST_UNPACKED:
             if item.kind not in self._packers:
                 self._packers[item.kind] = Packer(item.json)
@@ -77,12 +84,12 @@ class BundleBuilder:
         return list(self._objects.get((group, kind), {}).values())
 
     def add_event(self, event: Event) -> None:
-        self._events.setdefault(event.uid or _identity(event), event)
+        self._events.setdefault(event.uid or _duplicate_key(event), event)
 
     def build(self) -> Bundle:
-        self._settle_namespaces()
-        unapplied = self._take_unapplied()
-        logs = sorted(self.logs, key=_place_in_input)
+        self._merge_unknown_namespaces()
+        unapplied = self._remove_unapplied_manifests()
+        logs = sorted(self.logs, key=_position_in_input)
         bundle = Bundle(
             {kind: dict(sorted(objects.items())) for kind, objects in sorted(self._objects.items()) if objects},
             events=(),
@@ -101,29 +108,30 @@ class BundleBuilder:
         )
         if bundle.captured is None:
             bundle.captured = latest_time(bundle, self._events.values())
-        bundle.events = self._settled_events(bundle)
-        bundle._facts = [_aged(replace(fact, node=bundle.node_of(fact.node)), bundle) for fact in self.facts]
-        bundle.logs = [_on_its_node(log, bundle) for log in bundle.logs]
-        bundle.files = [_on_its_node(file, bundle) for file in bundle.files]
+        bundle.events = self._completed_events(bundle)
+        bundle._facts = [_with_age(replace(fact, node=bundle.node_of(fact.node)), bundle) for fact in self.facts]
+        bundle.logs = [_with_node_name(log, bundle) for log in bundle.logs]
+        bundle.files = [_with_node_name(file, bundle) for file in bundle.files]
         return bundle
 
-    def _settle_namespaces(self) -> None:
-        """Joins a sighting that shows no namespace to the one object of that name."""
+    def _merge_unknown_namespaces(self) -> None:
+        """Merges an object that has no namespace into the object of the same name, if there is exactly one."""
         for objects in self._objects.values():
             if not any(namespace == "" for namespace, _ in objects):
                 continue
-            homes: dict[str, list[str]] = {}
+            namespaces_by_name: dict[str, list[str]] = {}
             for namespace, name in objects:
                 if namespace:
-                    homes.setdefault(name, []).append(namespace)
-            for name, namespaces in homes.items():
-                if len(namespaces) == 1 and (stray := objects.pop(("", name), None)):
-                    home = objects[namespaces[0], name]
-                    ref = home.ref
-                    objects[namespaces[0], name] = joined = merged(stray, home)
+                    namespaces_by_name.setdefault(name, []).append(namespace)
+            for name, namespaces in namespaces_by_name.items():
+                if len(namespaces) == 1 and (without_namespace := objects.pop(("", name), None)):
+                    with_namespace = objects[namespaces[0], name]
+                    ref = with_namespace.ref
+                    objects[namespaces[0], name] = joined = merged(without_namespace, with_namespace)
                     joined.ref = ref
 
-    def _take_unapplied(self) -> list[Object]:
+    def _remove_unapplied_manifests(self) -> list[Object]:
+        """Removes and returns the manifests whose objects do not exist, according to a complete listing."""
         scopes: dict[tuple[str, str], set[str | None]] = {}
         for listing in self.listings:
             if listing.complete and not listing.selector:
@@ -132,12 +140,13 @@ class BundleBuilder:
         for kind, listed in scopes.items():
             objects = self._objects.get(kind, {})
             for key in [key for key, item in objects.items() if item.is_intent]:
-                # A manifest without a namespace goes wherever it is applied: here, the only one that was listed.
+                # A manifest without a namespace is assumed to be for the only namespace that was listed.
                 if None in listed or key[0] in listed or (not key[0] and len(listed) == 1):
                     unapplied.append(objects.pop(key))
         return unapplied
 
-    def _settled_events(self, bundle: Bundle) -> list[Event]:
+    def _completed_events(self, bundle: Bundle) -> list[Event]:
+        """The events without duplicates, with their subjects' namespaces corrected and their ages filled in."""
         events: dict[Hashable, Event] = {}
         age, kind_of = cache(bundle.age), cache(find_kind)
         for event in self._events.values():
@@ -145,7 +154,7 @@ class BundleBuilder:
                 known = bundle.find(event.subject)
                 event.subject = known.ref if known else event.subject
             elif event.subject and (kind := kind_of(event.subject.kind)) and not kind.namespaced:
-                # Tables show the namespace of the event, which a cluster-wide object does not share.
+                # A table shows the event's namespace, but a cluster-scoped subject has no namespace.
                 event.subject = (
                     event.subject._replace(namespace="") if kind.group == event.subject.group else event.subject
                 )
@@ -153,26 +162,27 @@ class BundleBuilder:
                 event.age = age(event.last)
             if event.first_age is None:
                 event.first_age = event.age if event.first is None else age(event.first)
-            events.setdefault(event.uid or _identity(event), event)
+            events.setdefault(event.uid or _duplicate_key(event), event)
         return list(events.values())
 
 
-def _aged(fact: Fact, bundle: Bundle) -> Fact:
-    """A collector records when a unit entered its state, a paste how long ago. Rules compare ages."""
+def _with_age(fact: Fact, bundle: Bundle) -> Fact:
+    """Adds a unit's age, which rules compare. The collector records only the time at which the state began."""
     if isinstance(fact, Unit) and fact.age is None and fact.since is not None:
         return replace(fact, age=bundle.age(fact.since))
     return fact
 
 
-def _on_its_node(log: Log, bundle: Bundle) -> Log:
+def _with_node_name(log: Log, bundle: Bundle) -> Log:
+    """The log, with its host name replaced by the name of the Node."""
     node = bundle.node_of(log.source.node)
     return log if node == log.source.node else replace(log, source=replace(log.source, node=node))
 
 
-def _place_in_input(log: Log) -> tuple[str, int]:
-    """Imported logs keep the order that they had, since ties between findings follow it."""
+def _position_in_input(log: Log) -> tuple[str, int]:
+    """The sort key of a log. Imported logs keep their original order, which breaks ties between findings."""
     return (log.blocks[0].origin if log.blocks else None) or (log.path, 0)
 
 
-def _identity(event: Event) -> Hashable:
+def _duplicate_key(event: Event) -> Hashable:
     return event.subject, event.reason, event.message, event.count, event.last or event.age

@@ -1,4 +1,4 @@
-"""The Bundle: everything that one input says about a cluster."""
+"""The Bundle: everything that one input contains about a cluster."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 #: Objects by (group, kind), then by (namespace, name).
 ObjectIndex = dict[tuple[str, str], dict[tuple[str, str], Object]]
-#: By placeholder, the sort of a secret and its value.
+#: Maps each placeholder to the type and the value of the secret that it replaces.
 Concealed = dict[bytes, tuple[str, bytes]]
 
 _WORKLOAD_KINDS = frozenset(Workload.KINDS)
@@ -35,9 +35,9 @@ _LONGEST_OWNER_CHAIN = 4
 
 @dataclass(eq=False, repr=False)
 class Bundle:
-    """A kind is named by its typed view, or as `ConfigMap` or `Volume.longhorn.io`.
+    """Methods take a kind as a typed view such as `Pod`, or as a name such as `ConfigMap` or `Volume.longhorn.io`.
 
-    In a paste the namespace may be unknown (empty); such an object is found under any namespace.
+    In pasted text, an object's namespace may be unknown (empty). A lookup in any namespace finds such an object.
     """
 
     _objects: ObjectIndex
@@ -48,25 +48,25 @@ class Bundle:
     _facts: Sequence[Fact]
     listings: Sequence[Listing]
     gaps: Sequence[Gap]
-    #: The only "now". If the input names no year, it lies in `lines.UNKNOWN_YEAR`.
+    #: The capture time, which rules use as the current time. Its year is `UNKNOWN_YEAR` if the input has no year.
     captured: float | None
     #: The format or formats that the input was recognised as.
     format: str
     passages: Sequence[Passage]
-    #: Manifests of objects that a complete listing shows not to exist.
+    #: Manifests whose objects do not exist in the cluster, according to a complete listing.
     unapplied: Sequence[Object]
     #: Discovery, version and health responses, by URL path.
     api_documents: Mapping[str, Callable[[], bytes]]
-    #: One for each of our own bundles in the input.
+    #: One entry for each kubecase bundle in the input.
     collections: Sequence[Collection] = ()
-    #: The secrets that were masked in pasted text as it was read. Saving gives them the new bundle's placeholders.
+    #: The secrets that were masked while pasted text was read. Saving replaces their placeholders with new ones.
     concealed: Concealed = field(default_factory=dict)
     _workloads: dict[Ref, Ref] = field(default_factory=dict, init=False)
     _derived: dict[Callable[["Bundle"], Any], Any] = field(default_factory=dict, init=False)
 
     @property
     def kinds(self) -> list[str]:
-        """The kinds of which the bundle holds objects, as `all` takes them."""
+        """The kinds of the bundle's objects, in the form that `all` accepts."""
         return [f"{kind}.{group}" if group else kind for group, kind in self._objects]
 
     @overload
@@ -74,7 +74,7 @@ class Bundle:
     @overload
     def all(self, kind: str) -> list[Object]: ...
     def all(self, kind: type[V] | str) -> list[V] | list[Object]:
-        """The objects of a kind, by namespace and name."""
+        """The objects of a kind, sorted by namespace and name."""
         names = (kind,) if isinstance(kind, str) else kind.KINDS
         return [item for name in names for item in self._objects.get(group_and_kind(name), {}).values()]
 
@@ -92,12 +92,12 @@ class Bundle:
         if ref is None or not (objects := self._objects.get((ref.group, ref.kind))):
             return None
         found = objects.get((ref.namespace, ref.name)) or objects.get(("", ref.name))
-        return found if found or ref.namespace else self._unique_names.get((ref.group, ref.kind, ref.name))
+        return found if found or ref.namespace else self._objects_by_unique_name.get((ref.group, ref.kind, ref.name))
 
     def listed(self, kind: type[Object] | str, namespace: str | None = None) -> bool:
-        """Whether every object of a kind is here: those of one namespace, or with None those of the whole cluster."""
+        """Whether the bundle has every object of a kind in `namespace`. None means the whole cluster."""
         return all(
-            (*key, None) in self._complete or (*key, namespace) in self._complete
+            (*key, None) in self._complete_listings or (*key, namespace) in self._complete_listings
             for key in map(group_and_kind, (kind,) if isinstance(kind, str) else kind.KINDS)
         )
 
@@ -106,15 +106,16 @@ class Bundle:
         return group_and_kind(kind) in self._listed_kinds
 
     def unmasked(self, value: object) -> str:
-        """A value as it was pasted, for a check to compare. It must not enter a finding."""
+        """The original of a masked value, so that a check can compare it. Never put the result in a finding."""
         secret = self.concealed.get(str(value).encode(errors="replace")) if self.concealed else None
         return secret[1].decode(errors="replace") if secret else str(value)
 
     def holds(self, kind: str) -> bool:
+        """Whether the bundle has at least one object of a kind."""
         return group_and_kind(kind) in self._objects
 
     def absent(self, ref: Ref) -> bool:
-        """Whether the bundle proves that an object does not exist. Not collected never means absent."""
+        """Whether the bundle proves that an object does not exist. An object that was not collected may exist."""
         return self.listed(f"{ref.kind}.{ref.group}", ref.namespace) and self.find(ref) is None
 
     def facts(self, kind: type[F]) -> list[F]:
@@ -124,7 +125,7 @@ class Bundle:
         return self._units.get(Ref.to_unit(name, node)) or self._units.get(Ref.to_unit(name))
 
     def node_of(self, host: str) -> str:
-        """The name of the Node that a host is, where that is spelled differently; else the host's own."""
+        """The name of the Node that matches a host name. If no Node matches, returns the host name."""
         return host if not host or self.find(Ref("Node", "", host)) else self._node_names.of(host)
 
     def age(self, item: Object | float | None) -> float | None:
@@ -135,14 +136,14 @@ class Bundle:
         return None if item is None or self.captured is None else max(self.captured - item, 0)
 
     def time_at(self, age: float | None) -> float | None:
-        """The time that lies so many seconds before the capture."""
+        """The time `age` seconds before the capture."""
         return None if age is None or self.captured is None else self.captured - age
 
     def events_about(self, ref: Ref | None) -> Sequence[Event]:
         return self._events_by_subject.get(ref, ())
 
     def workload_of(self, ref: Ref) -> Ref:
-        """The workload at the top of a pod's, ReplicaSet's or Job's owners; for anything else, the thing itself."""
+        """The top-level workload that owns a pod, ReplicaSet or Job. Any other object is its own workload."""
         if ref not in self._workloads:
             top = ref
             for _ in range(_LONGEST_OWNER_CHAIN):
@@ -161,11 +162,11 @@ class Bundle:
         return self._pods_by_node.get(node, ())
 
     def pods_selected(self, selector: Mapping[str, Any], namespace: str) -> list[Pod]:
-        """The pods whose known labels satisfy a selector. An empty selector takes the whole namespace."""
+        """The pods whose known labels match a selector. An empty selector matches all pods in the namespace."""
         required = selector.get("matchLabels") or ({} if "matchExpressions" in selector else selector)
         keys = [(namespace, key, str(value)) for key, value in required.items()] or [(namespace, "", "")]
-        fewest = min((self._pods_by_label.get(key, ()) for key in keys), key=len)
-        return [pod for pod in fewest if selects(selector, pod.labels)]
+        candidates = min((self._pods_by_label.get(key, ()) for key in keys), key=len)
+        return [pod for pod in candidates if selects(selector, pod.labels)]
 
     def writer_of(self, source: LogSource) -> Ref | None:
         """The pod, workload, unit or node that wrote a log, as far as that is known."""
@@ -184,18 +185,18 @@ class Bundle:
         return Ref("Node", "", source.node) if source.node else None
 
     def logs_of(self, writer: Ref) -> list[Log]:
-        """The logs of a unit or a node, or those of a pod together with those that name only its workload."""
+        """The logs of a unit, a node or a pod. A pod's logs include the logs that name only its workload."""
         writers = dict.fromkeys((writer, self.workload_of(writer)))
         return [log for ref in writers for log in self._logs_by_writer.get(ref, ())]
 
     def derived(self, compute: Callable[["Bundle"], T]) -> T:
-        """`compute(bundle)`, worked out once: for an index that several rules share."""
+        """Returns `compute(bundle)` and caches the result. Use it for an index that several rules share."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)
         return cast(T, self._derived[compute])
 
     def know(self, compute: Callable[["Bundle"], T], value: T) -> None:
-        """Makes `derived(compute)` give this value."""
+        """Caches `value` as the result of `derived(compute)`."""
         self._derived[compute] = value
 
     def forget_derived(self) -> None:
@@ -203,7 +204,7 @@ class Bundle:
 
     @cached_property
     def pods_by_workload(self) -> Mapping[Ref, Sequence[Pod]]:
-        """Live pods by `workload_of`."""
+        """The live pods, grouped by `workload_of`."""
         return _grouped([pod for pod in self.all(Pod) if not pod.is_intent], lambda pod: self.workload_of(pod.ref))
 
     @cached_property
@@ -220,20 +221,20 @@ class Bundle:
             return None
         guesses = list(possible_owners(item.ref if item else ref))
         seen = next((owner for owner, _ in guesses if self.find(owner)), None)
-        return seen or next((owner for owner, enough in guesses if enough), None)
+        return seen or next((owner for owner, is_likely in guesses if is_likely), None)
 
     @cached_property
-    def _complete(self) -> set[tuple[str, str, str | None]]:
+    def _complete_listings(self) -> set[tuple[str, str, str | None]]:
         return {
             (item.group, item.kind, item.namespace) for item in self.listings if item.complete and not item.selector
         }
 
     @cached_property
     def _listed_kinds(self) -> set[tuple[str, str]]:
-        return {(group, kind) for group, kind, _ in self._complete}
+        return {(group, kind) for group, kind, _ in self._complete_listings}
 
     @cached_property
-    def _unique_names(self) -> dict[tuple[str, str, str], Object | None]:
+    def _objects_by_unique_name(self) -> dict[tuple[str, str, str], Object | None]:
         found: dict[tuple[str, str, str], Object | None] = {}
         for (group, kind), objects in self._objects.items():
             for (_, name), item in objects.items():
@@ -246,8 +247,8 @@ class Bundle:
 
     @cached_property
     def _node_names(self) -> NodeNames:
-        hearsay: Sequence[Pod | Event] = () if self.listed(Node) else (*self.all(Pod), *self.events)
-        return NodeNames(self.all(Node), (item.node for item in hearsay))
+        naming_a_node: Sequence[Pod | Event] = () if self.listed(Node) else (*self.all(Pod), *self.events)
+        return NodeNames(self.all(Node), (item.node for item in naming_a_node))
 
     @cached_property
     def _units(self) -> dict[Ref, Unit]:

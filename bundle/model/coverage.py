@@ -1,4 +1,4 @@
-"""What a bundle is known to hold completely, and what it lacks."""
+"""Records which parts of a cluster a bundle contains completely, and which parts are missing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import Any
 class Listing:
     """A kind was listed. Only a `complete` listing with no selector proves that an object is absent.
 
-    `namespace` is None for the whole cluster, and empty for a paste that does not say which namespace it shows.
+    `namespace` is None for the whole cluster, and empty for pasted text that does not name its namespace.
     """
 
     group: str
@@ -35,7 +35,7 @@ DAMAGE_CODES = frozenset({"truncated", "corrupt"})
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """Lines of a pasted text, and what they were taken for: `pod table`, `journal`, `prose`, `unrecognized`."""
+    """A range of pasted lines, and the type that was detected: `pod table`, `journal`, `prose`, `unrecognized`."""
 
     path: str
     first_line: int
@@ -45,7 +45,7 @@ class Passage:
 
 @dataclass(frozen=True, slots=True)
 class Collection:
-    """What the manifest of one of our own bundles says about its making. `redactions` counts values by their sort."""
+    """How a kubecase bundle was made, according to its manifest. `redactions` counts masked values by type."""
 
     format_version: int
     tool_version: str

@@ -1,4 +1,4 @@
-"""Events, from either API or from kubectl's tables, in one form."""
+"""One Event class for the core API, the events.k8s.io API and kubectl's tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class _Series(msgspec.Struct, rename="camel", gc=False):
     last_observed_time: str | None = None
 
 
-class _Wire(msgspec.Struct, rename="camel", gc=False):
+class _ApiEvent(msgspec.Struct, rename="camel", gc=False):
     metadata: _Metadata | None = None
     type: str | None = None
     reason: str | None = None
@@ -62,7 +62,7 @@ class _Wire(msgspec.Struct, rename="camel", gc=False):
     reporting_controller: str | None = None
 
 
-_decode = msgspec.json.Decoder(_Wire, strict=False).decode
+_decode = msgspec.json.Decoder(_ApiEvent, strict=False).decode
 _time = lru_cache(maxsize=8192)(parse_time)
 _NO_SOURCE, _NO_SERIES, _NO_METADATA, _NO_SUBJECT = _Source(), _Series(), _Metadata(), _Subject()
 
@@ -71,7 +71,7 @@ _NO_SOURCE, _NO_SERIES, _NO_METADATA, _NO_SUBJECT = _Source(), _Series(), _Metad
 class Event:
     """`first` and `last` are times; `first_age` and `age` are seconds before the capture.
 
-    A table gives only ages. The bundle fills in ages from times, so ages are what rules compare.
+    A table gives only ages. The bundle computes ages from times, so every event has ages for rules to compare.
     """
 
     sighting: Sighting
@@ -92,34 +92,34 @@ class Event:
     json: bytes = b""
 
     def __post_init__(self) -> None:
-        # A component puts this before the latest message once it has sent ten different ones for one reason.
+        # A component adds this prefix after it has sent ten different messages with the same reason.
         self.message = self.message.removeprefix("(combined from similar events): ")
 
     @classmethod
     def parse(cls, source: bytes | Mapping[str, Any], sighting: Sighting) -> "Event":
         """Reads an Event of either API. Raises ValueError if `source` does not have the shape of one."""
         raw = source if isinstance(source, bytes) else msgspec.json.encode(source)
-        wire = _decode(raw)
-        about = wire.involved_object or wire.regarding or _NO_SUBJECT
-        reporter = wire.source or wire.deprecated_source or _NO_SOURCE
-        series, metadata = wire.series or _NO_SERIES, wire.metadata or _NO_METADATA
-        component = reporter.component or wire.reporting_component or wire.reporting_controller or ""
+        fields = _decode(raw)
+        about = fields.involved_object or fields.regarding or _NO_SUBJECT
+        reporter = fields.source or fields.deprecated_source or _NO_SOURCE
+        series, metadata = fields.series or _NO_SERIES, fields.metadata or _NO_METADATA
+        component = reporter.component or fields.reporting_component or fields.reporting_controller or ""
         first = (
-            _time(wire.first_timestamp or wire.deprecated_first_timestamp)
-            or _time(wire.event_time)
+            _time(fields.first_timestamp or fields.deprecated_first_timestamp)
+            or _time(fields.event_time)
             or _time(metadata.creation_timestamp)
         )
-        last = _time(series.last_observed_time) or _time(wire.last_timestamp or wire.deprecated_last_timestamp)
+        last = _time(series.last_observed_time) or _time(fields.last_timestamp or fields.deprecated_last_timestamp)
         return cls(
             sighting,
-            intern(wire.type or ""),
-            intern(wire.reason or ""),
-            intern(wire.message or wire.note or ""),
+            intern(fields.type or ""),
+            intern(fields.reason or ""),
+            intern(fields.message or fields.note or ""),
             _ref(about),
             _container(about.field_path),
             intern(component),
-            intern(reporter.host or (component == "kubelet" and wire.reporting_instance) or ""),
-            series.count or wire.count or wire.deprecated_count or 1,
+            intern(reporter.host or (component == "kubelet" and fields.reporting_instance) or ""),
+            series.count or fields.count or fields.deprecated_count or 1,
             first,
             last or first,
             None,
@@ -137,7 +137,7 @@ class Event:
 
 
 class StoredEvent(Event):
-    """An event whose JSON is the text of its sighting, which is read again when it is asked for."""
+    """An event that does not keep its JSON in memory. The JSON is read from the sighting on demand."""
 
     __slots__ = ()
 

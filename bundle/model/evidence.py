@@ -1,4 +1,7 @@
-"""Where each thing was seen in the input, and how one line of that becomes evidence."""
+"""Records where each item is in the input, and finds the line to quote as evidence.
+
+A needle is a text to search for within those lines.
+"""
 
 import json
 import re
@@ -6,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_WHOLE_LINE = 500  # A longer line is quoted in part.
-_LEAD_IN = 80
-_NEEDLE_START = 40  # YAML folds long messages, so their start must do.
+_LONGEST_QUOTE = 500  # A longer line is quoted in part.
+_CONTEXT_CHARACTERS = 80
+_NEEDLE_START = 40  # YAML folds long messages, so the start of a needle also counts as a match.
 _JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
-# These fields say what the object once was and who wrote it, so they prove nothing about the present.
-_BOOKKEEPING = re.compile(
+# These fields record an object's earlier state and its writers, so they prove nothing about its current state.
+_HISTORY_FIELDS = re.compile(
     rf'last-applied-configuration(?:": ?{_JSON_STRING}|:\s*\|?\s*\{{.*)'
     rf'|"managedFields": ?\[(?:[^"\]]++|{_JSON_STRING})*+\]'
     r"|^( *)managedFields:\r?\n(?:\1[ -].*\n)*+",
@@ -22,7 +25,7 @@ _JSON_VALUE_END = re.compile(r'(?<!\\)"(?=,\s?"|})')
 
 
 class Origin(NamedTuple):
-    """A place in the files that `import` converted."""
+    """A position in the original files that `kubecase import` converted."""
 
     path: str
     line: int
@@ -30,22 +33,22 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """One line of the input, redacted. Of a long line, `text` is the telling part."""
+    """One line of the input, redacted. For a long line, `text` is only the relevant part."""
 
     path: str
     line: int
     text: str
     origin: Origin | None = None
-    #: What a report prints: an event or a field in plain form, or else `text`. `[…]` stands where it is cut.
+    #: The text that a report prints: an event or a field in readable form, otherwise `text`. `[…]` marks a cut.
     shown: str = ""
-    #: The part of `shown` that the finding rests on, unless that is all of it.
+    #: The part of `shown` that proves the finding. Empty if that part is all of `shown`.
     telling: str = ""
     #: Whether `shown` leaves out a part of the line, message or value.
     cut: bool = False
 
 
 class Sighting(NamedTuple):
-    """The consecutive lines of the input, from `line` on, that show one thing. `text` is not redacted."""
+    """The consecutive input lines that show one item, starting at `line`. `text` is not redacted."""
 
     path: str
     line: int
@@ -68,9 +71,12 @@ class Quote(NamedTuple):
     after: str = ""
 
     def locate(self, read: Callable[[Sighting], str]) -> "Cited":
-        """The earliest needle that occurs (past `after`, if that does), else the start. `read` may mask the text."""
+        """Finds the first of the needles that occurs. If none occurs, returns the start of the last sighting.
+
+        The search begins at `after`, if the text contains `after`. `read` returns a sighting's text, and may mask it.
+        """
         texts = [(sighting, read(sighting)) for sighting in reversed(self.sightings)]
-        searched = [_without_bookkeeping(text) for _, text in texts]
+        searched = [_without_history_fields(text) for _, text in texts]
         for needle in _spellings(self.needles):
             for (sighting, text), haystack in zip(texts, searched, strict=True):
                 start = haystack.find(needle, max(haystack.find(self.after), 0))
@@ -84,7 +90,7 @@ class Quote(NamedTuple):
 
 
 class Cited(NamedTuple):
-    """Where a needle stands in the text of a sighting."""
+    """The position of a needle in the text of a sighting."""
 
     sighting: Sighting
     text: str
@@ -104,10 +110,10 @@ class Cited(NamedTuple):
         return Evidence(sighting.path, sighting.line + offset, excerpt(*self.line).strip(), origin)
 
 
-def _without_bookkeeping(text: str) -> str:
+def _without_history_fields(text: str) -> str:
     if "managedFields" not in text and "last-applied" not in text:
         return text
-    return _BOOKKEEPING.sub(lambda found: " " * len(found[0]), text)
+    return _HISTORY_FIELDS.sub(lambda found: " " * len(found[0]), text)
 
 
 def _spellings(needles: Sequence[str]) -> Iterator[str]:
@@ -120,15 +126,21 @@ def _spellings(needles: Sequence[str]) -> Iterator[str]:
 
 
 def excerpt(line: str, start: int, end: int) -> str:
-    """A line, or of a long one the part around `start` to `end`."""
-    if len(line) <= _WHOLE_LINE:
+    """The whole line if it is short, otherwise the part around `start` to `end`."""
+    if len(line) <= _LONGEST_QUOTE:
         return line
     if not line.startswith("{"):
-        left = max(min(start - _LEAD_IN, len(line) - _WHOLE_LINE), 0) if end > _WHOLE_LINE - _LEAD_IN else 0
-        return line[left : left + _WHOLE_LINE]
+        left = (
+            max(min(start - _CONTEXT_CHARACTERS, len(line) - _LONGEST_QUOTE), 0)
+            if end > _LONGEST_QUOTE - _CONTEXT_CHARACTERS
+            else 0
+        )
+        return line[left : left + _LONGEST_QUOTE]
     # In JSON, quote from the field that holds the needle to the end of a value.
-    earliest = max(start - _WHOLE_LINE // 2, 0)
-    keys = [key.start(1) for key in _JSON_KEY.finditer(line, earliest, end + _LEAD_IN) if key.start(1) <= start]
-    left = keys[-1] if keys else max(start - _LEAD_IN, 0)
-    value_end = _JSON_VALUE_END.search(line, max(end, left + _LEAD_IN), left + _WHOLE_LINE)
-    return line[left : value_end.end() if value_end else left + _WHOLE_LINE]
+    earliest = max(start - _LONGEST_QUOTE // 2, 0)
+    keys = [
+        key.start(1) for key in _JSON_KEY.finditer(line, earliest, end + _CONTEXT_CHARACTERS) if key.start(1) <= start
+    ]
+    left = keys[-1] if keys else max(start - _CONTEXT_CHARACTERS, 0)
+    value_end = _JSON_VALUE_END.search(line, max(end, left + _CONTEXT_CHARACTERS), left + _LONGEST_QUOTE)
+    return line[left : value_end.end() if value_end else left + _LONGEST_QUOTE]

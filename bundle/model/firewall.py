@@ -1,6 +1,6 @@
 """A node's own firewall rules, from `iptables-save` and `nft list ruleset`.
 
-Those that kube-proxy and the network plugins write are left out: they change with every pod and Service.
+The rules of kube-proxy and the network plugins are left out, because they change with every pod and Service.
 """
 
 import re
@@ -19,8 +19,8 @@ _NFT_POLICY = re.compile(r"type .*; policy (\w+);")
 _NFT_COUNTER = re.compile(r"counter packets (\d+) bytes \d+ ?")
 _NFT_VERDICT = re.compile(r"(?:^| )(accept|drop|reject|jump|goto)(?: (\S+)|$)")
 _NFT_COMMENT = re.compile(r' ?comment ".*"')
-# iptables-nft keeps its rules in these tables, and `iptables-save` shows them in the form that they were written in.
-_OF_IPTABLES = re.compile(r"ip6? (?:filter|nat|mangle|raw|security)")
+# iptables-nft stores its rules in these tables. `iptables-save` shows the same rules in their original form.
+_IPTABLES_TABLES = re.compile(r"ip6? (?:filter|nat|mangle|raw|security)")
 _VERDICTS = ("accept", "drop", "reject")
 
 
@@ -57,7 +57,7 @@ def nftables_rules(lines: Sequence[str]) -> Iterator[Rule]:
             table, chain = (block[2], "") if block[1] == "table" else (table, block[2] if block[1] == "chain" else "")
         elif line == "}" and not indented.startswith("\t\t"):
             chain = ""
-        elif not chain or not _is_own(table, chain):
+        elif not chain or not _is_unmanaged_nft_chain(table, chain):
             continue
         elif policy := _NFT_POLICY.match(line):
             yield Rule(index, f"nftables {table} {chain} policy", policy[1], line, None)
@@ -69,6 +69,6 @@ def nftables_rules(lines: Sequence[str]) -> Iterator[Rule]:
             yield Rule(index, f"nftables {table} {chain}: {rule}", verdict, rule, int(counter[1]) if counter else None)
 
 
-def _is_own(table: str, chain: str) -> bool:
-    of_iptables = _OF_IPTABLES.fullmatch(table) and not chain.islower()  # INPUT, DOCKER-USER and the like
-    return not (of_iptables or _MANAGED.match(table.partition(" ")[2]) or _MANAGED.match(chain))
+def _is_unmanaged_nft_chain(table: str, chain: str) -> bool:
+    is_iptables_chain = _IPTABLES_TABLES.fullmatch(table) and not chain.islower()  # Such as INPUT or DOCKER-USER.
+    return not (is_iptables_chain or _MANAGED.match(table.partition(" ")[2]) or _MANAGED.match(chain))

@@ -1,6 +1,6 @@
-"""Facts that no API object shows. None is a value that was not seen.
+"""Facts that no API object shows. None means that a value was not seen.
 
-`node` is empty when a paste does not name the host, and in facts about an object.
+`node` is empty if pasted text does not name the host, or if the fact is about an object.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Fact:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Unit(Fact):
-    """A systemd unit, named without `.service`. `since` is when it entered its state; `age`, how long ago that was."""
+    """A systemd unit, named without `.service`. It entered its state at time `since`, which is `age` seconds ago."""
 
     name: str
     load: str = ""
@@ -97,7 +97,7 @@ class StoredCertificate(Fact):
     subject: str = ""
     issuer: str = ""
     names: str = ""
-    """The host names and addresses that it is valid for, separated by spaces."""
+    """The host names and addresses that the certificate is valid for, separated by spaces."""
     is_ca: bool = False
     subject_id: str = ""
     issuer_id: str = ""
@@ -122,7 +122,7 @@ class HelmRevision(Fact):
     chart_version: str = ""
     app_version: str = ""
     description: str = ""
-    """Helm's own words, such as `Upgrade complete`, `Rollback to 3` or the error of a failed upgrade."""
+    """Helm's description, such as `Upgrade complete`, `Rollback to 3` or the error of a failed upgrade."""
     deployed: float | None = None
 
 

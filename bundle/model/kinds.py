@@ -1,4 +1,4 @@
-"""The names by which Kubernetes knows each common kind."""
+"""The API group, version, plural and short names of each common kind."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -52,7 +52,7 @@ _BY_API_VERSION = {
 
 
 def plural_of(kind: str) -> str:
-    """The resource name that convention gives a kind."""
+    """The conventional resource name of a kind, such as `pods` for `Pod`."""
     name = kind.lower()
     if name == "endpoints":
         return name
@@ -75,7 +75,7 @@ _BY_NAME = {name: kind for kind in KINDS for name in (kind.kind.lower(), kind.pl
 
 
 def find_kind(name: str) -> Resource | None:
-    """The built-in kind that kubectl would take `name` for: `po`, `Pods`, `deployment.apps`."""
+    """The built-in kind for a name that kubectl accepts, such as `po`, `Pods` or `deployment.apps`."""
     resource, _, group = name.lower().partition(".")
     kind = _BY_NAME.get(resource)
     if kind and group in ("", kind.group, "extensions", f"{kind.version}.{kind.group}"):
@@ -84,7 +84,7 @@ def find_kind(name: str) -> Resource | None:
 
 
 def group_of(api_version: str, kind: str) -> str:
-    """An object's API group. A built-in kind keeps one group, whichever old group served it."""
+    """An object's API group. A built-in kind always gets its current group, even if an older group served it."""
     group = api_version.rpartition("/")[0]
     if not api_version or group in ("extensions", "events.k8s.io"):
         known = _BY_NAME.get(kind.lower())
@@ -93,6 +93,6 @@ def group_of(api_version: str, kind: str) -> str:
 
 
 def group_and_kind(name: str) -> tuple[str, str]:
-    """Reads `Deployment` or `Volume.longhorn.io`."""
+    """Splits a name such as `Deployment` or `Volume.longhorn.io` into its group and kind."""
     kind, _, group = name.partition(".")
     return group or group_of("", kind), kind

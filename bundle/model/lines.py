@@ -1,6 +1,6 @@
-"""Takes one log line apart: its time, who wrote it, its level and its message.
+"""Parses one log line into its time, host, program, level and message.
 
-A line has an envelope, added by whatever stored it (journald, the container runtime), around the program's own format.
+The body of a line is what the program wrote. The envelope is what journald or the container runtime added.
 """
 
 import re
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from bundle.model.stamps import NO_STAMP, UNKNOWN_YEAR, Stamp, epoch_stamp, klog_stamp, read_stamp
+from bundle.model.timestamps import NO_STAMP, UNKNOWN_YEAR, Stamp, epoch_stamp, klog_stamp, read_stamp
 
 __all__ = ["UNKNOWN_YEAR", "Line", "offset_shown", "parse_line"]
 
@@ -25,13 +25,14 @@ _LEVELS = {
 }
 _PRIORITIES = dict(zip("01234567", ("fatal",) * 3 + ("error", "warning", "info", "info", "debug"), strict=True))
 _REDIS_LEVELS = {".": "debug", "-": "debug", "*": "info", "#": "warning"}
-# A container's line can look like `word word: `, so after a zoned time only these may come without a process id.
+# A container's line can look like `host program: `. So after a time with a year, only these names count as a program
+# without a process id.
 _NODE_PROGRAMS = frozenset(
     {"kernel", "systemd", "kubelet", "containerd", "dockerd", "crio", "k3s", "rke2", "etcd", "sudo", "audit", "unknown"}
 )
 _LONGEST_JSON = 1 << 16
 
-_WRITER = re.compile(r"([A-Za-z0-9][\w.<>-]{0,253}) ([\w@./()<>+-]{1,100}?)(\[\d{1,10}\])?:(?: |$)")
+_HOST_AND_PROGRAM = re.compile(r"([A-Za-z0-9][\w.<>-]{0,253}) ([\w@./()<>+-]{1,100}?)(\[\d{1,10}\])?:(?: |$)")
 _PROGRAM = re.compile(r"([a-z][\w@.-]{0,60})(\[\d{1,10}\])?: ")
 _POD_PREFIX = re.compile(r"\[pod/[\w.-]{1,253}/[\w.-]{1,63}\] ")
 _UPTIME = re.compile(r"(?:(?:kern|user|daemon) *: ?([a-z]+) *: |<\d>)?\[ *\d{1,9}\.\d{6}\] ?")
@@ -47,7 +48,7 @@ _UPPER_LEVEL = (
     "FATAL|FTL|PANIC|CRITICAL|CRIT|SEVERE|ERROR|EROR|ERR|WARNING|WARN|WRN|NOTICE|INFO|INF|DEBUG|DBG|TRACE|VRB"
 )
 _ANY_LEVEL = "(?i:fatal|d?panic|emerg|alert|crit(?:ical)?|error|warn(?:ing)?|notice|note|info|debug|trace)"
-# After a time, a thread or a logger's name may stand before the level.
+# A thread name or a logger name may come between the time and the level.
 _LEVEL_AFTER_TIME = re.compile(
     rf"(?:(?:\[[^\]]{{0,80}}\]|\S{{1,60}})\s{{1,8}}){{0,3}}?"
     rf"(?:[\[(<] ?({_UPPER_LEVEL}|{_ANY_LEVEL}) {{0,3}}[\])>]|({_UPPER_LEVEL})(?![\w=/.-])\]?|(LOG)(?=:))[\s:|-]*"
@@ -82,11 +83,14 @@ class _Parts(NamedTuple):
 
 
 def parse_line(text: str, now: float | None = None, utc_offset: int = 0) -> Line:
-    """A time without a year is put in the year that brings it closest before `now`, else in UNKNOWN_YEAR."""
-    outer = _envelope(text.lstrip())
-    inner = _body(outer.message, outer.stamp is not NO_STAMP)
-    better = outer.stamp is NO_STAMP or (outer.stamp.offset is None and inner.stamp.offset is not None)
-    stamp = inner.stamp if better else outer.stamp
+    """Parses a log line. A time without a year gets the latest year that puts it before `now`.
+
+    Without `now`, the year is UNKNOWN_YEAR.
+    """
+    outer = _parse_envelope(text.lstrip())
+    inner = _parse_body(outer.message, outer.stamp is not NO_STAMP)
+    prefers_inner = outer.stamp is NO_STAMP or (outer.stamp.offset is None and inner.stamp.offset is not None)
+    stamp = inner.stamp if prefers_inner else outer.stamp
     if stamp.year is None and inner.stamp.year is not None and inner.stamp.month == stamp.month:
         stamp = stamp._replace(year=inner.stamp.year)
     return Line(
@@ -99,11 +103,14 @@ def parse_line(text: str, now: float | None = None, utc_offset: int = 0) -> Line
 
 
 def offset_shown(text: str) -> int | None:
-    """The host's seconds east of UTC, where a journal line gives one moment both in local time and with a zone."""
-    outer = _envelope(text.lstrip())
+    """The host's offset from UTC in seconds, if a journal line shows it.
+
+    The line shows the offset if its time has a zone, or if it has both a local time and a time with a zone.
+    """
+    outer = _parse_envelope(text.lstrip())
     if not outer.host:
         return None
-    inner = _body(outer.message, True).stamp
+    inner = _parse_body(outer.message, True).stamp
     if outer.stamp.offset is not None or inner.offset is None:
         return outer.stamp.offset
     true_time = inner.time(None, 0)
@@ -114,20 +121,20 @@ def offset_shown(text: str) -> int | None:
     return offset if abs(offset) <= 14 * 3600 and abs(local - true_time - offset) < 60 else None
 
 
-def _envelope(text: str) -> _Parts:
+def _parse_envelope(text: str) -> _Parts:
     if text.startswith("[pod/") and (prefix := _POD_PREFIX.match(text)):
         text = text[prefix.end() :]
     stamp, end = read_stamp(text)
     if end:
-        return _after_stamp(stamp, text[end:], text)
+        return _parse_after_stamp(stamp, text[end:], text)
     if found := _UPTIME.match(text):
         rest, level = text[found.end() :], _LEVELS.get(found[1], "")
-        writer = _WRITER.match(rest)
+        writer = _HOST_AND_PROGRAM.match(rest)
         if writer and (writer[2] == "kernel" or (writer[3] and writer[2] in _NODE_PROGRAMS)):
             return _Parts(NO_STAMP, level, rest[writer.end() :], writer[1], writer[2])
         return _Parts(NO_STAMP, level, rest, "", "kernel")
     if found := _TALOS.match(text):
-        # Talos logs everything of its own at one priority, so only the kernel's tells anything.
+        # Talos logs all its own messages at one priority, so only the kernel's priority is useful.
         program, level = ("kernel", _LEVELS.get(found[3], "")) if found[2] == "kern" else ("talos", "")
         return _Parts(read_stamp(found[4])[0], level, text[found.end() :], found[1] or "", program)
     if (found := _PROGRAM.match(text)) and (found[2] or found[1] in _NODE_PROGRAMS) and found[1] != "unknown":
@@ -135,10 +142,10 @@ def _envelope(text: str) -> _Parts:
     return _Parts(NO_STAMP, "", text)
 
 
-def _after_stamp(stamp: Stamp, rest: str, text: str) -> _Parts:
+def _parse_after_stamp(stamp: Stamp, rest: str, text: str) -> _Parts:
     if found := _STREAM.match(rest):
         return _Parts(stamp, "", rest[found.end() :])
-    found = _WRITER.match(rest)
+    found = _HOST_AND_PROGRAM.match(rest)
     is_level = found and len(found[1]) > 2 and found[1].lower() in _LEVELS
     if found and not is_level and (stamp.year is None or found[3] or found[2] in _NODE_PROGRAMS):
         return _Parts(stamp, "", rest[found.end() :], found[1], found[2].strip("()"))
@@ -146,13 +153,13 @@ def _after_stamp(stamp: Stamp, rest: str, text: str) -> _Parts:
     return _Parts(stamp, "", rest, "", "kernel" if from_dmesg and not _LEVEL_AFTER_TIME.match(rest) else "")
 
 
-def _body(text: str, timed: bool) -> _Parts:
+def _parse_body(text: str, has_outer_time: bool) -> _Parts:
     if found := _KLOG.match(text):
         return _Parts(klog_stamp(*found.groups()[1:]), _LEVELS[found[1].lower()], text[found.end() :])
     if text.startswith("{"):
-        return _json(text)
+        return _parse_json(text)
     if _LOGFMT_START.match(text):
-        return _logfmt(text)
+        return _parse_logfmt(text)
     if found := _LOGRUS_TERMINAL.match(text):
         return _Parts(read_stamp(found[2])[0], _LEVELS[found[1].lower()], text[found.end() :])
     if found := _REDIS.match(text):
@@ -161,17 +168,20 @@ def _body(text: str, timed: bool) -> _Parts:
         return _Parts(NO_STAMP, _LEVELS.get(found[1].lower(), ""), text[found.end() :])
     if found := _ACCESS.match(text):
         return _Parts(read_stamp(text[found.end() :])[0], "", text)
-    return _plain(text, timed)
+    return _parse_plain(text, has_outer_time)
 
 
-def _plain(text: str, timed: bool) -> _Parts:
-    """A time, a level, or both in either order, and then the message: Java, Python, nginx, zap and most others."""
+def _parse_plain(text: str, has_outer_time: bool) -> _Parts:
+    """Parses a time, a level, or both in either order, and then the message.
+
+    Java, Python, nginx, zap and most other loggers write this format.
+    """
     stamp, end = read_stamp(text)
     text = text[end:]
     if _CRASH.match(text):
         return _Parts(stamp, "fatal", text)
     found = _LEVEL_FIRST.match(text)
-    if not found and (timed or end):
+    if not found and (has_outer_time or end):
         found = _CAPNSLOG.match(text) or _LEVEL_AFTER_TIME.match(text)
     if not found:
         return _Parts(stamp, "", text)
@@ -182,7 +192,7 @@ def _plain(text: str, timed: bool) -> _Parts:
     return _Parts(stamp, _LEVELS.get(found[found.lastindex or 1].lower(), ""), text)
 
 
-def _logfmt(text: str) -> _Parts:
+def _parse_logfmt(text: str) -> _Parts:
     fields: dict[str, str] = {}
 
     def take(found: re.Match[str]) -> str:
@@ -190,40 +200,42 @@ def _logfmt(text: str) -> _Parts:
         return ""
 
     others = _LOGFMT_FIELD.sub(take, text, count=3).strip()
-    message = _first(fields, "msg", "message").replace('\\"', '"')
-    stamp = read_stamp(_first(fields, "time", "ts", "t", "timestamp"))[0]
-    return _Parts(stamp, _LEVELS.get(_first(fields, "level", "lvl").lower(), ""), f"{message} {others}".strip())
+    message = _first_value(fields, "msg", "message").replace('\\"', '"')
+    stamp = read_stamp(_first_value(fields, "time", "ts", "t", "timestamp"))[0]
+    return _Parts(stamp, _LEVELS.get(_first_value(fields, "level", "lvl").lower(), ""), f"{message} {others}".strip())
 
 
-def _json(text: str) -> _Parts:
+def _parse_json(text: str) -> _Parts:
     try:
         fields = _decode_json(text) if len(text) <= _LONGEST_JSON else {}
     except (ValueError, RecursionError):
         fields = {}
     if "MESSAGE" in fields:
-        inner = _body(_first(fields, "MESSAGE"), False)
-        level = inner.level or _PRIORITIES.get(_first(fields, "PRIORITY"), "")
-        host, program = _first(fields, "_HOSTNAME"), _first(fields, "SYSLOG_IDENTIFIER", "_COMM")
-        return _Parts(epoch_stamp(_first(fields, "__REALTIME_TIMESTAMP")), level, inner.message, host, program)
+        inner = _parse_body(_first_value(fields, "MESSAGE"), False)
+        level = inner.level or _PRIORITIES.get(_first_value(fields, "PRIORITY"), "")
+        host, program = _first_value(fields, "_HOSTNAME"), _first_value(fields, "SYSLOG_IDENTIFIER", "_COMM")
+        return _Parts(epoch_stamp(_first_value(fields, "__REALTIME_TIMESTAMP")), level, inner.message, host, program)
     stamp = _json_stamp(fields)
     if "log" in fields and "stream" in fields:
-        return _body(_first(fields, "log").rstrip("\r\n"), False)._replace(stamp=stamp)
-    level = _first(fields, "level", "severity", "lvl", "levelname", "log.level", "@l", "Level", "LogLevel", "s")
-    message = _first(fields, "msg", "message", "@m", "@mt", "Message", "RenderedMessage", "MessageTemplate", "event")
-    error = _first(fields, "error", "err", "exception", "@x", "Exception")
+        return _parse_body(_first_value(fields, "log").rstrip("\r\n"), False)._replace(stamp=stamp)
+    level = _first_value(fields, "level", "severity", "lvl", "levelname", "log.level", "@l", "Level", "LogLevel", "s")
+    message = _first_value(
+        fields, "msg", "message", "@m", "@mt", "Message", "RenderedMessage", "MessageTemplate", "event"
+    )
+    error = _first_value(fields, "error", "err", "exception", "@x", "Exception")
     return _Parts(stamp, _LEVELS.get(level.lower(), ""), ": ".join(filter(None, (message, error))) or text)
 
 
 def _json_stamp(fields: dict[str, Any]) -> Stamp:
-    value = _first(fields, "time", "ts", "timestamp", "@timestamp", "@t", "Timestamp", "asctime", "timeMillis")
+    value = _first_value(fields, "time", "ts", "timestamp", "@timestamp", "@t", "Timestamp", "asctime", "timeMillis")
     for outer, inner in (("instant", "epochSecond"), ("t", "$date")):
         if not value and isinstance(fields.get(outer), dict):
-            value = _first(fields[outer], inner)
+            value = _first_value(fields[outer], inner)
     stamp, end = read_stamp(value)
     return stamp if end else epoch_stamp(value)
 
 
-def _first(fields: dict[str, Any], *keys: str) -> str:
+def _first_value(fields: dict[str, Any], *keys: str) -> str:
     for key in keys:
         if isinstance(value := fields.get(key), str | int | float) and value != "":
             return str(value)

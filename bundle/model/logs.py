@@ -11,7 +11,7 @@ BLOCK_SIZE = 1 << 20
 
 
 def line_ends(data: bytes) -> int:
-    """Twice as fast as `count`, since it finds each with memchr."""
+    """Counts the newlines. This is twice as fast as `bytes.count`, because `replace` uses memchr."""
     return len(data) - len(data.replace(b"\n", b""))
 
 
@@ -22,9 +22,9 @@ class LogSource:
     container: `pod` and `container`, or only `app` (from `logs/<app>.log` or `kubectl logs deploy/<app>`).
     unit:      one systemd unit or node program, without `.service`.
     kernel:    the kernel log.
-    journal:   lines of several programs or hosts, each named by its line's prefix.
+    journal:   lines of several programs or hosts. Each line's prefix names its writer.
     unknown:   log lines whose writer is not known.
-    text:      lines that were not recognised; they count only where a signature matches.
+    text:      lines that were not recognised; they are used only if a signature matches them.
     file:      a config file or a command's output, in `name`. It is kept, but not scanned.
     """
 
@@ -36,14 +36,14 @@ class LogSource:
     app: str = ""
     unit: str = ""
     name: str = ""
-    #: The run before the current one; for a kernel log, the boot before.
+    #: Whether the log is from the container's previous run. For a kernel log, from the previous boot.
     previous: bool = False
     #: Seconds east of UTC, for lines whose time has no zone.
     utc_offset: int = 0
 
 
 class DamagedBlockError(Exception):
-    """Raised by `Block.read`. The other blocks may still be whole."""
+    """Raised by `Block.read`. The log's other blocks may still be readable."""
 
     def __init__(self, gap: Gap) -> None:
         super().__init__(gap.message)
@@ -54,16 +54,16 @@ class DamagedBlockError(Exception):
 class Block:
     """Consecutive whole lines, about BLOCK_SIZE bytes at most. Only a longer line is split between blocks.
 
-    `read` gives UTF-8, and must work from any thread and in a forked process.
+    `read` returns UTF-8, and must work from any thread and in a forked process.
     """
 
     first_line: int
     size: int
     read: Callable[[], bytes]
     origin: Origin | None = None
-    #: For a line that was wrapped in the input and is read whole: its offset, and its pieces as they stand there.
+    #: The lines that were wrapped in the input and joined here: each line's offset and its original pieces.
     wrapped: tuple[tuple[int, str], ...] = ()
-    #: The file that holds it, where that is not its log's.
+    #: The file that contains the block, if that file is not the log's `path`.
     path: str = ""
 
     @classmethod
@@ -71,12 +71,15 @@ class Block:
         return cls(first_line, len(data), lambda: data)
 
     def sighting(self, path: str, offset: int, text: str | bytes) -> Sighting:
-        """The place of text that starts `offset` lines into this block."""
+        """The Sighting for a text that starts `offset` lines into this block."""
         origin = self.origin and Origin(self.origin.path, self.origin.line + offset)
         return Sighting(self.path or path, self.first_line + offset, text, origin)
 
     def lines(self, last: int = -1) -> list[bytes]:
-        """The lines without their ends; none if the block is damaged. All before the `last` ones stay in one piece."""
+        """The lines without their newlines, or an empty list if the block is damaged.
+
+        With `last`, only that many lines at the end are split. All earlier lines form the first item.
+        """
         try:
             data = self.read()
         except DamagedBlockError:
@@ -86,7 +89,7 @@ class Block:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Log:
-    """One source's lines within the file at `path`. In a paste, other text may lie between the blocks."""
+    """The lines that one source wrote in the file at `path`. In pasted text, the blocks may not be adjacent."""
 
     source: LogSource
     path: str
@@ -97,7 +100,7 @@ class Log:
         return sum(block.size for block in self.blocks)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number and text, as it stands in the input."""
+        """Each line's number and text, as they appear in the input."""
         for block in self.blocks:
             for number, line in enumerate(block.lines(), start=block.first_line):
                 yield number, line.decode(errors="replace")

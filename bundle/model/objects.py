@@ -1,4 +1,4 @@
-"""A Kubernetes object: its raw JSON, a few fields that are always at hand, and where it was seen."""
+"""A Kubernetes object: its raw JSON, a few fields that are always decoded, and its position in the input."""
 
 import weakref
 from collections import deque
@@ -13,11 +13,11 @@ import msgspec
 from bundle.model.evidence import Quote, Sighting
 from bundle.model.kinds import group_of
 from bundle.model.refs import Ref
-from bundle.model.stored import Packed, Packer, stored_sighting
+from bundle.model.stored_text import Packed, Packer, stored_sighting
 from bundle.model.times import parse_time
 
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
-# Decoded, an object takes five times the memory of its JSON, so only the latest ones stay that way.
+_EMPTY_MAPPING: Mapping[str, Any] = MappingProxyType({})
+# A decoded object takes five times the memory of its JSON, so only this many recent objects stay decoded.
 _MOST_DECODED = 2000
 _decoded: "deque[weakref.ref[Object]]" = deque()
 
@@ -64,10 +64,11 @@ _decode_head = msgspec.json.Decoder(_Head).decode
 
 
 class Object:
-    """One object. In a `partial` one, a field that `get` does not find is unknown rather than empty.
+    """One object. If the object is `partial`, a field that `get` does not find is unknown, not empty.
 
-    `shown` holds what kubectl printed that has no field of its own, by column name (`STATUS`, `READY`, `AGE`).
-    A manifest `is_intent`; where the live object is known too, the manifest is that one's `intent`.
+    `shown` has the kubectl columns that have no API field, by column name (`STATUS`, `READY`, `AGE`).
+
+    `is_intent` is true for a manifest. If the live object is known too, its `intent` is the manifest.
     """
 
     __slots__ = (
@@ -101,9 +102,9 @@ class Object:
         group: str | None = None,
         partial: bool = False,
         is_intent: bool = False,
-        shown: Mapping[str, str] = _NOTHING,
+        shown: Mapping[str, str] = _EMPTY_MAPPING,
     ) -> "Object":
-        """Makes the kind's typed view from JSON or a mapping. `kind` and `group` serve items of a list.
+        """Creates the kind's typed view from JSON or a mapping. `kind` and `group` are defaults, for list items.
 
         Raises ValueError if `source` does not have the shape of an object.
         """
@@ -162,7 +163,7 @@ class Object:
 
     @property
     def labels(self) -> Mapping[str, str]:
-        return self._metadata.labels or _NOTHING
+        return self._metadata.labels or _EMPTY_MAPPING
 
     @property
     def owners(self) -> list[Ref]:
@@ -182,7 +183,7 @@ class Object:
 
     @property
     def deleted(self) -> float | None:
-        """The deletion time, if it is known. `deleting` also knows a table's `Terminating`."""
+        """The deletion time, if it is known. `deleting` also checks for `Terminating` in a table."""
         return parse_time(self._metadata.deletion_timestamp)
 
     @property
@@ -191,7 +192,7 @@ class Object:
 
     @property
     def data(self) -> Mapping[str, Any]:
-        """The whole object, decoded on use and kept for a while. Do not touch it for every pod of a cluster."""
+        """The whole object, decoded on demand and cached for a while. Too slow to use for every pod of a cluster."""
         data = self._data
         if data is None:
             data = self._data = msgspec.json.decode(self.json)
@@ -202,10 +203,10 @@ class Object:
 
     @property
     def status(self) -> Mapping[str, Any]:
-        """The status alone, decoded on each use and not kept."""
+        """Only the status. It is decoded on each use and is not cached."""
         raw = _decode_head(self.json).status if self._status is None else self._status
         status = msgspec.json.decode(raw) if len(raw) else None
-        return status if isinstance(status, dict) else _NOTHING
+        return status if isinstance(status, dict) else _EMPTY_MAPPING
 
     @property
     def conditions(self) -> list[Condition]:
@@ -227,9 +228,10 @@ class Object:
         return not self.partial or self.get(path) is not None
 
     def cite(self, *needles: str, after: str = "") -> Quote:
-        """Evidence: the line that holds the first needle that occurs (past `after`), else the object's name.
+        """Quotes the line that contains the first matching needle, or else the line with the object's name.
 
-        Values make the best needles, since they read the same in JSON, YAML, tables and `describe`.
+        The search begins at the text `after`. Values are the best needles, because they look the same in JSON, YAML,
+        tables and `describe`.
         """
         return Quote(self.sightings, (*needles, self.name), after)
 
@@ -247,6 +249,6 @@ def dig(value: Any, path: str, default: Any = None) -> Any:
 
 
 def dig_list(value: Any, path: str) -> list[Any]:
-    """As `dig`, and empty where the value is no list."""
+    """Like `dig`, but returns an empty list if the value is not a list."""
     found = dig(value, path)
     return found if isinstance(found, list) else []

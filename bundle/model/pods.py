@@ -1,4 +1,4 @@
-"""The view of a pod. All but `spec` and `containers` is cheap enough to ask of every pod in a cluster."""
+"""The typed view of a pod. Every property except `spec` and `containers` is cheap enough to use on all pods."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from bundle.model.objects import Condition, Object, dig
-from bundle.model.stored import Packer
+from bundle.model.stored_text import Packer
 from bundle.model.times import parse_duration, parse_time
 
 _PHASE_OF_STATUS = {
@@ -24,7 +24,7 @@ _PHASE_OF_STATUS = {
     "ImagePullBackOff": "Pending",
     "ErrImagePull": "Pending",
 }
-_ENDED = {"Completed", "Error", "OOMKilled", "StartError", "ContainerCannotRun", "ContainerStatusUnknown"}
+_TERMINATED_REASONS = {"Completed", "Error", "OOMKilled", "StartError", "ContainerCannotRun", "ContainerStatusUnknown"}
 _NOT_A_CONTAINER_STATE = {"Pending", "Terminating", "Evicted", "Failed", "Succeeded", "Unknown", "SchedulingGated", ""}
 _RESTARTS = re.compile(r"(\d{1,9})(?: \((\w+) ago\))?")
 
@@ -43,7 +43,7 @@ class ContainerState:
 
 @dataclass(frozen=True, slots=True)
 class ContainerStatus:
-    """A table row gives one status with no name, which stands for the whole pod."""
+    """A table row produces one status with an empty name, which describes the whole pod."""
 
     name: str
     image: str
@@ -55,7 +55,7 @@ class ContainerStatus:
 
     @property
     def ending(self) -> ContainerState | None:
-        """How the latest run that ended did so. A crash loop is caught both waiting and terminated."""
+        """The state of the last run that ended. In a crash loop, that state may be `current` or `last`."""
         return self.current if self.current and self.current.state == "terminated" else self.last
 
 
@@ -68,7 +68,7 @@ class _Container(msgspec.Struct, rename="camel", gc=False):
     last_state: dict[str, dict[str, Any] | None] | None = None
 
     def __post_init__(self) -> None:
-        # Someone may have written over the count. The rest of the status still holds.
+        # Someone may have replaced the count with text. The rest of the status is still valid.
         if not isinstance(self.restart_count, int):
             self.restart_count = int(count) if (count := str(self.restart_count)).isdecimal() else None
 
@@ -91,12 +91,12 @@ class _Spec(msgspec.Struct, rename="camel", gc=False):
     node_name: Any = None
 
 
-class _Brief(msgspec.Struct, gc=False):
+class _SummaryFields(msgspec.Struct, gc=False):
     spec: _Spec | None = None
     status: _Status | None = None
 
 
-_decode_brief = msgspec.json.Decoder(_Brief, strict=False).decode
+_decode_summary_fields = msgspec.json.Decoder(_SummaryFields, strict=False).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,21 +116,21 @@ class Pod(Object):
     _summary: _Summary
 
     def pack(self, packer: Packer) -> None:
-        self._summarized()  # Every analysis asks for it, and would have to unpack every pod.
+        self._summarized()  # Every analysis needs the summary. Computing it later would unpack every pod.
         super().pack(packer)
 
-    def _brief(self) -> tuple[_Spec, _Status]:
+    def _spec_and_status(self) -> tuple[_Spec, _Status]:
         try:
-            brief = _decode_brief(self.json)
+            fields = _decode_summary_fields(self.json)
         except msgspec.ValidationError:
             return _Spec(), _Status()
-        return brief.spec or _Spec(), brief.status or _Status()
+        return fields.spec or _Spec(), fields.status or _Status()
 
     def _summarized(self) -> _Summary:
         try:
             return self._summary
         except AttributeError:
-            spec, status = self._brief()
+            spec, status = self._spec_and_status()
         containers = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
         shown = self.shown.get("STATUS", "")
         self._summary = _Summary(
@@ -192,10 +192,10 @@ class Pod(Object):
 
     @property
     def statuses(self) -> list[ContainerStatus]:
-        """Init containers first."""
+        """The container statuses, with init containers first."""
         if (known := getattr(self, "_statuses", None)) is not None:
             return list(known)
-        status = self._brief()[1]
+        status = self._spec_and_status()[1]
         found = [_status(item, init=True) for item in status.init_container_statuses or ()]
         found += [_status(item, init=False) for item in status.container_statuses or ()]
         found = found or self._shown_statuses()
@@ -210,7 +210,7 @@ class Pod(Object):
         reason = shown.removeprefix("Init:")
         if reason == "Running":
             state = ContainerState("running")
-        elif reason in _ENDED or reason.startswith(("ExitCode:", "Signal:")):
+        elif reason in _TERMINATED_REASONS or reason.startswith(("ExitCode:", "Signal:")):
             state = ContainerState("terminated", reason)
         else:
             state = ContainerState("waiting", "PodInitializing" if "/" in reason else reason)

@@ -8,7 +8,7 @@ _QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)([a-zA-Z]*)"
 
 
 def parse_quantity(value: object) -> float | None:
-    """The amount in base units (cores, bytes), or None if `value` is no quantity."""
+    """The amount in base units (cores, bytes), or None if `value` is not a quantity."""
     found = _QUANTITY.fullmatch(str(value).strip())
     if not found or found[2] not in _FACTORS:
         return None

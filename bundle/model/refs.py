@@ -1,4 +1,4 @@
-"""How one thing in a cluster points at another."""
+"""References to objects, hosts and systemd units."""
 
 from typing import NamedTuple
 

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def selects(selector: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
-    """Whether labels satisfy a LabelSelector, or a Service's plain map. An empty selector takes everything."""
+    """Whether labels satisfy a LabelSelector, or a Service's plain map. An empty selector matches everything."""
     if "matchLabels" not in selector and "matchExpressions" not in selector:
         return all(labels.get(key) == str(value) for key, value in selector.items())
     return selects(selector.get("matchLabels") or {}, labels) and all(
@@ -32,5 +32,5 @@ def meets(requirement: Mapping[str, Any], labels: Mapping[str, str]) -> bool:
 
 
 def label_text(labels: Mapping[str, object]) -> str:
-    """Labels or a plain selector as `kubectl -l` takes them."""
+    """Formats labels or a plain selector for `kubectl -l`."""
     return ",".join(f"{key}={value}" for key, value in labels.items())

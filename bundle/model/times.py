@@ -8,7 +8,7 @@ _PART = re.compile(r"(\d{1,12}(?:\.\d+)?)(ms|[ydhms])")
 
 
 def parse_time(value: object) -> float | None:
-    """An RFC 3339 time. Anything else, and Go's zero time, is unknown."""
+    """Parses an RFC 3339 time. Returns None for any other value, and for Go's zero time."""
     if not isinstance(value, str):
         return None
     try:
@@ -33,7 +33,7 @@ def parse_duration(text: str) -> float | None:
 
 
 def format_duration(seconds: float) -> str:
-    """A duration in words, in the largest unit that keeps it telling: `65 minutes`, `3 days`."""
+    """A duration in words, in the largest unit that fits at least twice: `65 minutes`, `3 days`."""
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size:
             return f"{seconds // size:.0f} {unit}s"

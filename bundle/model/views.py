@@ -1,4 +1,4 @@
-"""Typed views of the kinds that many rules read. Any other field is one `get` away."""
+"""Typed views of the kinds that many rules read. Use `get` for any other field."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ class Node(Object):
     _fields: dict[str, Any]
 
     def get(self, path: str, default: Any = None) -> Any:
-        """Keeps each value: rules ask every node for the same few fields, once for each pod that does not fit."""
+        """Caches each value, because rules read the same few fields of every node for each unschedulable pod."""
         try:
             value = self._fields[path]
         except (AttributeError, KeyError):
@@ -40,7 +40,7 @@ class Node(Object):
 
 
 class Workload(Object):
-    """Something that makes pods from a template."""
+    """An object that creates pods from a template."""
 
     __slots__ = ()
     KINDS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob")
@@ -95,7 +95,7 @@ class Claim(Object):
 
     @property
     def class_name(self) -> str | None:
-        """None when no class is named or it was not seen; empty when the claim asks for no class."""
+        """None if the claim names no class or the field was not seen. Empty if the claim sets the class to ""."""
         name = self.get("spec.storageClassName")
         return None if name is None else str(name)
 
@@ -105,5 +105,5 @@ class Claim(Object):
 
 
 def _labels(value: object) -> Mapping[str, str]:
-    """Pasted YAML may have any shape where labels belong."""
+    """The value if it is a mapping, otherwise no labels. Pasted YAML may have any type in place of labels."""
     return value if isinstance(value, dict) else {}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from bundle.ingest.documents import Found
+from bundle.ingest.file_reader import FileReader, defaults_for
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import add_host_logs, system_logs
-from bundle.ingest.reading import Reader, kind_named
+from bundle.ingest.object_documents import ReadResult
 from bundle.model import Listing, LogSource, dig
 from bundle.model.kinds import group_of
 from bundle.model.times import parse_time
@@ -28,10 +28,10 @@ def captured(folder: Folder) -> float | None:
     return parse_time(found[1]) if found else None
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     _read_objects(folder, reader)
     for found, file in folder.take(r"logs/([^/]+)/([^/]+)/([^/]+)\.log(\.1)?"):
-        reader.log(file, LogSource("container", "", found[1], found[2], found[3], previous=bool(found[4])))
+        reader.add_log(file, LogSource("container", "", found[1], found[2], found[3], previous=bool(found[4])))
     nodes: dict[str, Folder] = {}
     # A node's zip, or what is left after someone unzipped it in place.
     for found, file in folder.take(r"nodes/(?:[^/]+\.zip!/)?([^/]+)/(?:\1/)?(.+)"):
@@ -43,10 +43,10 @@ def read(folder: Folder, reader: Reader) -> None:
         for line in file.head().decode(errors="replace").splitlines():
             if _NOTHING_TO_LIST not in line:
                 reader.errors.add(file.path, line)
-    reader.keep(folder.named(r"metadata\.yaml|[^/!]+/.*"))
+    reader.keep_unscanned(folder.named(r"metadata\.yaml|[^/!]+/.*"))
 
 
-def _read_objects(folder: Folder, reader: Reader) -> None:
+def _read_objects(folder: Folder, reader: FileReader) -> None:
     lists = folder.take(_LIST)
     files = {found.group(1, 2, 4) for found, _ in lists}
     kinds: dict[tuple[str, str], str] = {}
@@ -56,8 +56,8 @@ def _read_objects(folder: Folder, reader: Reader) -> None:
         namespace, group, resource = found[1], found[2] or "", found[4]
         if group == "events.k8s.io" and (namespace, None, resource) in files:
             continue
-        default = kind_named(resource if group == "events.k8s.io" else f"{resource}.{group}")
-        read = reader.listing(file, default._replace(repair=_repaired), namespace)
+        default = defaults_for(resource if group == "events.k8s.io" else f"{resource}.{group}")
+        read = reader.add_listing(file, default._replace(repair=_repaired), namespace)
         kinds.update(_kinds_named(read, group, resource))
         if namespace and read.count:
             namespaced.add((group, resource))
@@ -70,7 +70,7 @@ def _read_objects(folder: Folder, reader: Reader) -> None:
             unwritten = (key for key in namespaced if (namespace, key[0] or None, key[1]) not in files)
             empty |= {(namespace, *key) for key in unwritten if f"/{namespace}/{key[1]}:" not in errors}
     for scope, group, resource in sorted(empty, key=str):
-        kind = kinds.get((group, resource)) or kind_named(f"{resource}.{group}").kind or _singular(resource)
+        kind = kinds.get((group, resource)) or defaults_for(f"{resource}.{group}").kind or _singular(resource)
         reader.builder.listings.append(Listing(group_of(f"{group}/v1", kind), kind, scope))
 
 
@@ -79,7 +79,7 @@ def _singular(resource: str) -> str:
     return re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<!ie)s$", "", resource)).capitalize()
 
 
-def _kinds_named(read: Found, group: str, resource: str) -> Iterator[tuple[tuple[str, str], str]]:
+def _kinds_named(read: ReadResult, group: str, resource: str) -> Iterator[tuple[tuple[str, str], str]]:
     """An empty list does not name its kind, but a full one or a definition does."""
     if read.objects or read.count:
         yield (group, resource), read.objects[0].kind if read.objects else "Event"
@@ -93,7 +93,7 @@ def _repaired(raw: bytes) -> bytes:
     return _NULL_ITEM.sub(b'""', _NULL_VALUE.sub(b'":null', raw)) if b'"null"' in raw else raw
 
 
-def _read_node(folder: Folder, reader: Reader, node: str, now: float | None) -> None:
+def _read_node(folder: Folder, reader: FileReader, node: str, now: float | None) -> None:
     units = folder.take(rf"logs/({_UNITS})(?:-service)?\.log")
     logs = [(file, LogSource("unit", unit=found[1])) for found, file in units]
     logs += [
@@ -102,4 +102,4 @@ def _read_node(folder: Folder, reader: Reader, node: str, now: float | None) -> 
     logs += system_logs(folder, "logs/")
     logs += [(file, LogSource("kernel")) for _, file in folder.take(r"logs/dmesg\.log")]
     add_host_logs(reader, logs, node, now)
-    reader.keep(folder.files.items(), node)
+    reader.keep_unscanned(folder.files.items(), node)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from bundle.ingest.documents import Default, read_documents
+from bundle.ingest.document_splitting import json_documents, yaml_documents
+from bundle.ingest.file_reader import LIVE, FileReader, defaults_for
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
-from bundle.ingest.reading import LIVE, Reader, kind_named
-from bundle.ingest.splitting import json_documents, yaml_documents
+from bundle.ingest.object_documents import ObjectDefaults, read_documents
 from bundle.model import Block, LogSource
 
 # kubectl adds no line end of its own before END, so a log that lacks one runs into it.
@@ -34,28 +34,28 @@ class _Section(NamedTuple):
     blocks: list[Block]
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     for found, file in folder.take(rf"(?:([^/]+)/({_LISTS})|nodes)\.(?:json|yaml|txt)"):
-        default = _for_version(kind_named((found[2] or "nodes").replace("-", "")), file.head())
-        reader.listing(file, default, found[1])
+        default = _for_version(defaults_for((found[2] or "nodes").replace("-", "")), file.head())
+        reader.add_listing(file, default, found[1])
     for _, file in folder.take(r"[^/]+/[^/]+/logs\.txt"):
         for source, blocks in _sections(file):
             if source:
-                reader.log(file, source, blocks)
+                reader.add_log(file, source, blocks)
 
 
-def read_stream(file: File, reader: Reader) -> None:
+def read_stream(file: File, reader: FileReader) -> None:
     position = 0
     for source, blocks in _sections(file):
         if source:
-            reader.log(file, source, blocks)
+            reader.add_log(file, source, blocks)
         elif blocks:
             reader.check_size(file.path, blocks)
             data = _REMARK.sub(b"", b"".join(block.read() for block in blocks))
             position = _read_lists(file, reader, data, blocks[0].first_line, position)
 
 
-def _read_lists(file: File, reader: Reader, data: bytes, line: int, position: int) -> int:
+def _read_lists(file: File, reader: FileReader, data: bytes, line: int, position: int) -> int:
     """Reads the lists between two runs of logs. `position` counts the lists before them."""
     lists, counted = [], 0
     for document in json_documents(data) if data.lstrip().startswith(b"{") else yaml_documents(data):
@@ -63,17 +63,17 @@ def _read_lists(file: File, reader: Reader, data: bytes, line: int, position: in
         line, counted = line + data.count(b"\n", counted, start), start
         resource = _NAMESPACE_ORDER[(position - 1) % len(_NAMESPACE_ORDER)] if position else "nodes"
         text = data[start:end]
-        default = _for_version(kind_named(resource), text) if b'"Items":' in text[:500] else LIVE
+        default = _for_version(defaults_for(resource), text) if b'"Items":' in text[:500] else LIVE
         cut = file.cut and end == len(data)
         found = read_documents(reader.builder, file.path, text, line, default=default, cut=cut, limits=reader.limits)
-        reader.unparseable(file.path, found.lost, found.count)
+        reader.report_unparseable(file.path, found.lost, found.count)
         lists.append(found)
         position += 1
         # An empty list does not say which namespace it is of, but the others of its run may.
         if resource in ("nodes", "pods"):
             namespaces = {item.namespace for found in lists for item in found.objects}
             for found in lists if resource == "nodes" or len(namespaces) == 1 else ():
-                reader.listed(found, min(namespaces, default=None))
+                reader.mark_listed(found, min(namespaces, default=None))
             lists = []
     return position
 
@@ -110,7 +110,7 @@ def _source(mark: re.Match[bytes]) -> LogSource:
     return LogSource("container", namespace=namespace, pod=pod, container=container)
 
 
-def _for_version(default: Default, start: bytes) -> Default:
+def _for_version(default: ObjectDefaults, start: bytes) -> ObjectDefaults:
     return default._replace(repair=_from_go_form) if b'"Items":' in start[:500] else default
 
 

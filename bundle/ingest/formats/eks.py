@@ -1,9 +1,9 @@
 """Amazon's EKS log collector: one Linux node an archive, and no objects."""
 
+from bundle.ingest.file_reader import FileReader
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import add_host_logs, system_logs
 from bundle.ingest.formats.pod_logs import add_pod_logs
-from bundle.ingest.reading import Reader
 from bundle.model import LogSource
 
 _JOURNALS = (
@@ -17,7 +17,7 @@ _JOURNALS = (
 )
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     node = "".join(folder.text("kernel/uname.txt").lower().split()[1:2])
     logs = [(file, LogSource("unit", unit=found[1])) for name in _JOURNALS for found, file in folder.take(name)]
     logs += system_logs(folder, "var_log/")
@@ -26,7 +26,7 @@ def read(folder: Folder, reader: Reader) -> None:
     add_pod_logs(folder, reader, node)
     # The VPC CNI plugin writes to files on the node, and next to nothing to its container's log.
     for _, file in folder.take(r"var_log/aws-routed-eni/(?:ipamd|plugin|network-policy-agent)[^/]*\.log(?:\.gz)?"):
-        reader.log(file, LogSource("container", node, "kube-system", app="aws-node"))
+        reader.add_log(file, LogSource("container", node, "kube-system", app="aws-node"))
     for name, file in folder.named(r"storage/(?:mounts|inodes)\.txt|system/services\.txt"):
-        reader.facts(file, name, node)
-    reader.keep(folder.named(r"[^/!]+/.*"), node)
+        reader.add_host_facts(file, name, node)
+    reader.keep_unscanned(folder.named(r"[^/!]+/.*"), node)

@@ -8,9 +8,9 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from bundle.ingest.file_reader import FileReader
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
-from bundle.ingest.reading import Reader
 from bundle.model import Block, LogSource
 from bundle.model.lines import Line, parse_line
 
@@ -57,7 +57,9 @@ def _rotation(entry: tuple[str, File]) -> tuple[int, int]:
     return (0, 0) if not found else (1, int(found[2]) if found[1] == "." else -int(found[2]))
 
 
-def add_host_logs(reader: Reader, logs: Iterable[HostLog], node: str, now: float | None, utc_offset: int = 0) -> None:
+def add_host_logs(
+    reader: FileReader, logs: Iterable[HostLog], node: str, now: float | None, utc_offset: int = 0
+) -> None:
     """Adds one host's logs, the best first. Each later one has the lines of the earlier ones blanked out."""
     parse = partial(_parsed, now=now, utc_offset=utc_offset)
     covered: list[_Coverage] = []
@@ -70,13 +72,13 @@ def add_host_logs(reader: Reader, logs: Iterable[HostLog], node: str, now: float
         if own is None:
             # dmesg counts from the boot, so it cannot be lined up with a log that has the same lines and their dates.
             if source.kind == "kernel" and any(earlier.writers in (_KERNEL, _EVERYTHING) for earlier in covered):
-                reader.keep([(file.path.rpartition("/")[2], file)], node)
+                reader.keep_unscanned([(file.path.rpartition("/")[2], file)], node)
             else:
-                reader.log(file, source)
+                reader.add_log(file, source)
         elif not any(earlier.holds(own) for earlier in covered):
             overlapping = [earlier for earlier in covered if earlier.overlaps(own)]
             unseen = [replace(block, read=partial(_blanked, block.read, overlapping, own, parse)) for block in blocks]
-            reader.log(file, source, unseen if overlapping else blocks)
+            reader.add_log(file, source, unseen if overlapping else blocks)
             covered.append(own)
 
 

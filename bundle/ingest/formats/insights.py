@@ -4,20 +4,20 @@ import re
 
 import msgspec
 
-from bundle.ingest.documents import Default
+from bundle.ingest.file_reader import LIVE, FileReader, defaults_for
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
-from bundle.ingest.reading import LIVE, Reader, kind_named
+from bundle.ingest.object_documents import ObjectDefaults
 from bundle.model import Event, LogSource, Sighting, dig
 from bundle.model.objects import dig_list
 from bundle.model.times import parse_time
 
 # The operator writes typed objects without their kind. These are the ones whose shape does not tell it.
 _KINDS = {
-    "config/version.json": Default("ClusterVersion", "config.openshift.io/v1", live=True),
-    "config/clusteroperator": Default("ClusterOperator", "config.openshift.io/v1", live=True),
-    "config/mutatingwebhookconfigurations": kind_named("mutatingwebhookconfigurations"),
-    "config/validatingwebhookconfigurations": kind_named("validatingwebhookconfigurations"),
+    "config/version.json": ObjectDefaults("ClusterVersion", "config.openshift.io/v1", live=True),
+    "config/clusteroperator": ObjectDefaults("ClusterOperator", "config.openshift.io/v1", live=True),
+    "config/mutatingwebhookconfigurations": defaults_for("mutatingwebhookconfigurations"),
+    "config/validatingwebhookconfigurations": defaults_for("validatingwebhookconfigurations"),
 }
 _POD_LOG = r"config/pod/([^/]+)/logs/([^/]+)/(?:([^/]+)_(current|previous)|[^/]+)\.log"
 _CONTAINER_LOG = (
@@ -25,7 +25,7 @@ _CONTAINER_LOG = (
 )
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     # Keys of Secrets, with their values blanked or not.
     folder.take(r"config/secrets/.*")
     for _, file in folder.take(r"insights-operator/gathers\.json"):
@@ -35,25 +35,25 @@ def read(folder: Folder, reader: Reader) -> None:
     for _, file in folder.take(r"events/[^/]+\.json"):
         _read_events(file, reader)
     for found, file in folder.take(_POD_LOG):
-        reader.log(
+        reader.add_log(
             file, LogSource("container", "", found[1], found[2], found[3] or "", previous=found[4] == "previous")
         )
     for found, file in folder.take(_CONTAINER_LOG):
         previous = bool(found[4]) or found[5] == "previous"
-        reader.log(file, LogSource("container", "", found[1], found[2], found[3], previous=previous))
+        reader.add_log(file, LogSource("container", "", found[1], found[2], found[3], previous=previous))
     for found, file in folder.take(r"config/node/logs/([^/]+)\.log"):
-        reader.log(file, LogSource("unit", found[1], unit="kubelet"))
+        reader.add_log(file, LogSource("unit", found[1], unit="kubelet"))
     for name, file in folder.named(r"[^/!]+/.*"):
         default = _KINDS.get(name) or _KINDS.get(name.rpartition("/")[0], LIVE)
-        if not (name.endswith(".json") and reader.if_objects(file, default)):
-            reader.keep([(name, file)])
+        if not (name.endswith(".json") and reader.add_if_objects(file, default)):
+            reader.keep_unscanned([(name, file)])
 
 
-def _read_events(file: File, reader: Reader) -> None:
+def _read_events(file: File, reader: FileReader) -> None:
     """Only five fields of an event are kept, and its subject is not among them."""
     items = dig(file.decoded(), "items")
     if not isinstance(items, list):
-        reader.unparseable(file.path, [1], 0)
+        reader.report_unparseable(file.path, [1], 0)
         return
     text = file.read()
     lines = [text.count(b"\n", 0, found.start()) + 1 for found in re.finditer(rb'"message":', text)]

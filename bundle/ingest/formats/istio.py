@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from bundle.ingest.file_reader import FileReader
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
-from bundle.ingest.reading import Reader
-from bundle.ingest.writers import Writers
+from bundle.ingest.source_finder import SourceFinder
 from bundle.model import Block, LogSource
 from bundle.model.logs import line_ends
 
@@ -14,35 +14,35 @@ _PREVIOUS = b"========= Previous log =========\n"
 _CONTAINERS = {"operator": "istio-operator"}
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     folder.take(r"cluster/secrets")
     whole = False
     for _, file in folder.take(r"cluster/(?:k8s-resources|crs)"):
-        found = reader.objects(file)
-        reader.listed(found, None)
+        found = reader.add_objects(file)
+        reader.mark_listed(found, None)
         whole |= any(item.kind == "Pod" for item in found.objects)
     for _, file in folder.take(r"cluster/nodes"):
-        reader.output(file, "kubectl describe nodes")
+        reader.add_kubectl_output(file, "kubectl describe nodes")
     # With the objects at hand, their tables and descriptions add nothing.
     for _, file in () if whole else folder.take(r"cluster/(?:describe-pods|events|pods)"):
-        reader.text(file)
+        reader.add_text(file)
     for match, file in folder.take(r"(?:proxies|istio|operator)/([^/]+)/([^/]+)/([^/]+)\.log"):
         _read_log(file, reader, LogSource("container", "", match[1], match[2], _CONTAINERS.get(match[3], match[3])))
-    writers = Writers(reader.builder, {})
+    finder = SourceFinder(reader.builder, {})
     for match, file in folder.take(r"cni/([^/]+)/cni\.log"):
-        _read_log(file, reader, writers.pod_source(match[1]) or LogSource("container", pod=match[1]))
+        _read_log(file, reader, finder.pod_source(match[1]) or LogSource("container", pod=match[1]))
     for _, file in folder.take(r"analyze/.+"):
-        reader.log(file, LogSource("text"))
-    reader.keep(folder.named(r"bug-report\.log|versions|[^/!]+/.*"))
+        reader.add_log(file, LogSource("text"))
+    reader.keep_unscanned(folder.named(r"bug-report\.log|versions|[^/!]+/.*"))
 
 
-def _read_log(file: File, reader: Reader, source: LogSource) -> None:
+def _read_log(file: File, reader: FileReader, source: LogSource) -> None:
     blocks = file.blocks
     for index, block in enumerate(blocks):
         current, mark, previous = block.read().partition(_PREVIOUS)
         if mark:
-            reader.log(file, source, [*blocks[:index], Block.of(current, block.first_line)])
+            reader.add_log(file, source, [*blocks[:index], Block.of(current, block.first_line)])
             rest = Block.of(previous, block.first_line + line_ends(current) + 1)
-            reader.log(file, replace(source, previous=True), [rest, *blocks[index + 1 :]])
+            reader.add_log(file, replace(source, previous=True), [rest, *blocks[index + 1 :]])
             return
-    reader.log(file, source)
+    reader.add_log(file, source)

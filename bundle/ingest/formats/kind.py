@@ -2,27 +2,27 @@
 
 import re
 
+from bundle.ingest.file_reader import FileReader
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import add_host_logs
 from bundle.ingest.formats.pod_logs import add_pod_logs
-from bundle.ingest.reading import Reader
 from bundle.model import LogSource
 
 
-def read(folder: Folder, reader: Reader) -> None:
-    reader.keep(folder.named(r"(?:kind-version|docker-info|podman-info)\.txt"))
+def read(folder: Folder, reader: FileReader) -> None:
+    reader.keep_unscanned(folder.named(r"(?:kind-version|docker-info|podman-info)\.txt"))
     marks = (re.match(r"([^/!]+)/(?:journal\.log|kubelet\.log|serial\.log|pods/)", name) for name in folder.files)
     for node in sorted({found[1] for found in marks if found}):
         files = {found[1]: file for found, file in folder.take(rf"{re.escape(node)}/(.+)")}
         _read_node(Folder(node, files, damaged=folder.damaged), reader, node)
 
 
-def _read_node(folder: Folder, reader: Reader, node: str) -> None:
+def _read_node(folder: Folder, reader: FileReader, node: str) -> None:
     units = [(file, LogSource("unit", unit=found[1])) for found, file in folder.take(r"(kubelet|containerd)\.log")]
     journal = [(file, LogSource("journal")) for _, file in folder.take(r"journal\.log")]
     add_host_logs(reader, units + journal, node, None)
     # The console is all there is of a node that did not get as far as its journal.
     for _, file in folder.take(r"serial\.log"):
-        reader.log(file, LogSource("unknown", node))
+        reader.add_log(file, LogSource("unknown", node))
     add_pod_logs(folder, reader, node)
-    reader.keep(folder.files.items(), node)
+    reader.keep_unscanned(folder.files.items(), node)

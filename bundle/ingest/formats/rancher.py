@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from bundle.ingest.file_reader import FileReader, defaults_for
 from bundle.ingest.files import File
 from bundle.ingest.formats import cluster_info
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import HostLog, add_host_logs, system_logs
 from bundle.ingest.formats.pod_logs import add_pod_logs
-from bundle.ingest.reading import Reader, kind_named
 from bundle.ingest.text.logs import zone_of
 from bundle.model import LogSource
 from bundle.model.times import parse_time
@@ -25,7 +25,7 @@ def captured(folder: Folder) -> float | None:
     return local and local - _utc_offset(folder)
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     node = "".join(folder.text("systeminfo/hostname").lower().split()[:1])
     now, utc_offset = captured(folder), _utc_offset(folder)
     add_host_logs(reader, list(_host_logs(folder)), node, now, utc_offset)
@@ -33,8 +33,8 @@ def read(folder: Folder, reader: Reader) -> None:
     add_pod_logs(folder, reader, node)
     _read_kubectl(folder, reader)
     for name, file in folder.named(_FACTS):
-        reader.facts(file, name, node)
-    reader.keep(folder.named(r"collector-output\.log|versions|summary\.txt|[^/!]+/.*"), node)
+        reader.add_host_facts(file, name, node)
+    reader.keep_unscanned(folder.named(r"collector-output\.log|versions|summary\.txt|[^/!]+/.*"), node)
 
 
 def _local_time(folder: Folder) -> float | None:
@@ -74,22 +74,22 @@ def _host_logs(folder: Folder) -> Iterator[HostLog]:
     yield from (log for log in files if log[1].kind != "kernel")
 
 
-def _read_container_logs(folder: Folder, reader: Reader, node: str) -> None:
+def _read_container_logs(folder: Folder, reader: FileReader, node: str) -> None:
     for found, file in folder.take(r"(?:rke|k8s)/containerlogs/([^/]+)|rancher/containerlogs/(server|agent)-[^/]+"):
-        reader.log(file, LogSource("container", node, app=found[1] or f"rancher-{found[2]}"))
+        reader.add_log(file, LogSource("container", node, app=found[1] or f"rancher-{found[2]}"))
     # Docker's name for a pod's container ends in the restart count.
     runs = folder.take(rf"{_DISTRIBUTION}podlogs/k8s_([^_]+)_([^_]+)_([^_]+)_[^_]+_(\d{{1,9}})")
     latest = {found.group(1, 2, 3): found for found, _ in sorted(runs, key=lambda run: int(run[0][4]))}
     for found, file in runs:
         previous = found is not latest[found.group(1, 2, 3)]
-        reader.log(file, LogSource("container", node, found[3], found[2], found[1], previous=previous))
+        reader.add_log(file, LogSource("container", node, found[3], found[2], found[1], previous=previous))
     # Both parts of `<namespace>-<pod>` may hold dashes, so the pod table says where one ends.
     tables = (file for name, file in folder.files.items() if name.endswith("/kubectl/pods"))
     rows = (row.decode(errors="replace").split()[:2] for file in tables for row in file.read().split(b"\n"))
     pods = {"-".join(row): row for row in rows if len(row) == 2}
     for found, file in folder.take(rf"{_DISTRIBUTION}podlogs/([^/_]+?)(-previous)?"):
         namespace, pod = pods.get(found[1]) or _by_namespace(found[1], folder)
-        reader.log_once(file, LogSource("container", "", namespace, pod, previous=bool(found[2])))
+        reader.add_log_once(file, LogSource("container", "", namespace, pod, previous=bool(found[2])))
 
 
 def _by_namespace(name: str, folder: Folder) -> tuple[str, str]:
@@ -100,29 +100,29 @@ def _by_namespace(name: str, folder: Folder) -> tuple[str, str]:
     return namespace, name.removeprefix(namespace + "-")
 
 
-def _read_kubectl(folder: Folder, reader: Reader) -> None:
+def _read_kubectl(folder: Folder, reader: FileReader) -> None:
     """Each server shows the same cluster. Each command is read from the newest archive in which it worked."""
     for found, file in folder.take(rf"{_DISTRIBUTION}(?:kubectl/(.+)|(rancher-prov/.+))|(provisioning/.+)"):
         name = found[1] or found[2] or found[3]
-        if not reader.failed(file) and file.size and reader.first("rancher", name):
+        if not reader.failed(file) and file.size and reader.is_first("rancher", name):
             _read_output(name, file, reader)
 
 
-def _read_output(name: str, file: File, reader: Reader) -> None:
+def _read_output(name: str, file: File, reader: FileReader) -> None:
     folder, _, resource = name.rpartition("/")
     if name == "cluster-info_dump":
         cluster_info.read_stream(file, reader)
     elif name == "nodes.json":
-        reader.listing(file, kind_named("nodes"), None)
+        reader.add_listing(file, defaults_for("nodes"), None)
     elif name == "nodesdescribe":
-        reader.output(file, "kubectl describe nodes")
+        reader.add_kubectl_output(file, "kubectl describe nodes")
     elif folder == "poddescribe":
-        reader.output(file, f"kubectl describe pod -n {resource}")
+        reader.add_kubectl_output(file, f"kubectl describe pod -n {resource}")
     elif folder:
-        found = reader.objects(file)
+        found = reader.add_objects(file)
         if "." in resource:
-            reader.listed(found, None)
-    elif kind_named(name).kind:
-        reader.output(file, f"kubectl get {name} --all-namespaces -o wide")
+            reader.mark_listed(found, None)
+    elif defaults_for(name).kind:
+        reader.add_kubectl_output(file, f"kubectl get {name} --all-namespaces -o wide")
     else:
-        reader.keep([(f"kubectl/{name}", file)])
+        reader.keep_unscanned([(f"kubectl/{name}", file)])

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from bundle.ingest.file_reader import FileReader, defaults_for
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import HostLog, add_host_logs, system_logs
 from bundle.ingest.formats.pod_logs import add_pod_logs
-from bundle.ingest.reading import Reader, kind_named
 from bundle.ingest.text.commands import Command, parse_command
 from bundle.model import LogSource, Object, dig
 from bundle.model.times import parse_time
@@ -34,7 +34,7 @@ def captured(folder: Folder) -> float | None:
     return _date(folder, "date_--utc") or (parse_time(universal[1]) if universal else None)
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     node = folder.text("sos_commands/host/hostname", "sos_commands/general/hostname", "hostname", "etc/hostname")
     node, now = "".join(node.lower().split()[:1]), captured(folder)
     # Thousands of counters, which no rule reads.
@@ -44,10 +44,10 @@ def read(folder: Folder, reader: Reader) -> None:
     add_pod_logs(folder, reader, node)
     states = folder.named(_COMMAND + "systemctl_show_service_--all") or folder.named(_COMMAND + "systemctl_list-units")
     for name, file in (*states, *folder.named(rf"{_COMMAND}(?:{_FACTS})")):
-        reader.facts(file, name, node)
+        reader.add_host_facts(file, name, node)
     # The files at the top are links to commands' output, or copies where the links were followed.
     folder.take(r"[^/.]+")
-    reader.keep(folder.named(r"version\.txt|[^/!]+/.*"), node)
+    reader.keep_unscanned(folder.named(r"version\.txt|[^/!]+/.*"), node)
 
 
 def _date(folder: Folder, command: str) -> float | None:
@@ -83,7 +83,7 @@ def _host_logs(folder: Folder) -> list[HostLog]:
     ]
 
 
-def _read_kubectl(folder: Folder, reader: Reader) -> None:
+def _read_kubectl(folder: Folder, reader: FileReader) -> None:
     """JSON comes first: where it was read, a table or a description of the same objects adds nothing."""
     files = folder.take(_KUBECTL)
     names = {found.string for found, _ in files}
@@ -97,22 +97,22 @@ def _read_kubectl(folder: Folder, reader: Reader) -> None:
         outputs, key=lambda output: ("-o json" not in output.line, " get " not in output.line)
     ):
         command = parse_command(line)
-        kind = kind_named(command.resource)
+        kind = defaults_for(command.resource)
         if command.verb == "logs":
-            reader.log_once(file, _log_source(command, whole))
+            reader.add_log_once(file, _log_source(command, whole))
         elif command.verb not in ("get", "describe") or command.has("raw"):
-            reader.keep([(name, file)])
-        elif reader.failed(file) or not reader.first("sos", line):
+            reader.keep_unscanned([(name, file)])
+        elif reader.failed(file) or not reader.is_first("sos", line):
             continue
         elif command.option("output") in ("json", "yaml"):
-            found = reader.objects(file, kind)
+            found = reader.add_objects(file, kind)
             if not command.names:
-                reader.listed(found, None if command.has("all-namespaces") else command.namespace or "default")
+                reader.mark_listed(found, None if command.has("all-namespaces") else command.namespace or "default")
             whole |= {(item.kind, item.namespace, item.name): item for item in found.objects}
         elif (kind.kind, command.namespace, "".join(command.names)) in whole:
-            reader.keep([(name, file)])
+            reader.keep_unscanned([(name, file)])
         else:
-            reader.output(file, line)
+            reader.add_kubectl_output(file, line)
 
 
 def _log_source(command: Command, whole: dict[tuple[str, str, str], Object]) -> LogSource:

@@ -2,9 +2,9 @@
 
 import re
 
+from bundle.ingest.file_reader import FileReader, defaults_for
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
-from bundle.ingest.reading import Reader, kind_named
 from bundle.model import LogSource, Node, Pod, Sighting, Unit
 
 # Talos's states of a service, in systemd's words. `Skipped` and `Finished` are no faults.
@@ -19,10 +19,10 @@ _STARTING = ("activating", "start")
 _UNITS = {"cri": "containerd", "containerd": "system-containerd"}
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     for found, file in folder.take(r"(?:cluster/)?kubernetesResources/(nodes|systemPods)\.yaml"):
         is_nodes = found[1] == "nodes"
-        reader.listing(file, kind_named("nodes" if is_nodes else "pods"), None if is_nodes else "kube-system")
+        reader.add_listing(file, defaults_for("nodes" if is_nodes else "pods"), None if is_nodes else "kube-system")
     hosts = {
         name.partition("/")[0] for name in folder.files if re.match(r"[^/!]+/(?:service-logs/|dmesg|summary)", name)
     }
@@ -34,15 +34,15 @@ def read(folder: Folder, reader: Reader) -> None:
     reader.expect_logs_of(node.name for node in listed)
 
 
-def _read_node(folder: Folder, reader: Reader, node: str) -> None:
+def _read_node(folder: Folder, reader: FileReader, node: str) -> None:
     reader.expect_logs_of([node])
     for _, file in folder.take(r"dmesg\.log"):
-        reader.log(file, LogSource("kernel", node))
+        reader.add_log(file, LogSource("kernel", node))
     for found, file in folder.take(r"(?:service-logs/)?([^/]+)\.log"):
-        reader.log(file, LogSource("unit", node, unit=_UNITS.get(found[1], found[1])))
+        reader.add_log(file, LogSource("unit", node, unit=_UNITS.get(found[1], found[1])))
     for found, file in folder.take(r"service-logs/([^/]+)\.state"):
         _read_state(file, reader, node, _UNITS.get(found[1], found[1]))
-        reader.keep([(found.string, file)], node)
+        reader.keep_unscanned([(found.string, file)], node)
     pods = [pod for pod in reader.builder.objects("", "Pod") if isinstance(pod, Pod) and pod.node == node]
     logs = folder.take(r"kubernetes-logs/([^/]+)/([^/]+?)(-exited)?\.log(?: \(\d+\))?")
     running = {found[2] for found, _ in logs if not found[3]}
@@ -51,11 +51,11 @@ def _read_node(folder: Folder, reader: Reader, node: str) -> None:
         owners = [pod.name for pod in pods if any(item.get("name") == found[2] for item in pod.containers)]
         pod, app = (owners[0], "") if len(owners) == 1 else ("", found[2])
         previous = bool(found[3]) and found[2] in running
-        reader.log(file, LogSource("container", node, found[1], pod, found[2], app, previous=previous))
-    reader.keep(folder.files.items(), node)
+        reader.add_log(file, LogSource("container", node, found[1], pod, found[2], app, previous=previous))
+    reader.keep_unscanned(folder.files.items(), node)
 
 
-def _read_state(file: File, reader: Reader, node: str, name: str) -> None:
+def _read_state(file: File, reader: FileReader, node: str, name: str) -> None:
     if found := re.search(rb"^STATE +(\w+)", file.head(), re.MULTILINE):
         active, sub = _STATES.get(found[1].decode(), _STARTING)
         sighting = Sighting(file.path, 1, file.head())

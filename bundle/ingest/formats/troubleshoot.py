@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from bundle.ingest.file_reader import LIVE, FileReader, defaults_for
 from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import add_host_logs
-from bundle.ingest.reading import LIVE, Reader, kind_named
 from bundle.model import Clock, Disk, LogSource, Memory, Sighting, Unit, dig
 from bundle.model.times import parse_time
 
@@ -29,7 +29,7 @@ def captured(folder: Folder) -> float | None:
     return parse_time(latest.decode())
 
 
-def read(folder: Folder, reader: Reader) -> None:
+def read(folder: Folder, reader: FileReader) -> None:
     # These hold registry logins and Secrets' values under plain keys, and explain no fault.
     folder.take(r"secrets/.*|cluster-resources/image-pull-secrets/.*")
     for _, file in folder.take(_ERRORS):
@@ -38,7 +38,7 @@ def read(folder: Folder, reader: Reader) -> None:
     version = dig(_decoded(folder.files.get("cluster-info/cluster_version.json")), "info")
     if version:
         reader.builder.api_documents["/version"] = lambda: msgspec.json.encode(version)
-    reader.keep(folder.named(_NOT_OBJECTS))
+    reader.keep_unscanned(folder.named(_NOT_OBJECTS))
     homes = _read_objects(folder, reader)
     _read_logs(folder, reader, homes)
     # Collectors that ran in a pod on every node put each node's files in a folder of its name.
@@ -48,34 +48,34 @@ def read(folder: Folder, reader: Reader) -> None:
     # The collectors that run a pod save it and its events in a folder of their own.
     for name, file in folder.named(r"[^/!]+/.*|[^/]+\.json|version\.yaml"):
         kind = "events" if name.endswith("-events.json") else "pods" if b'"containers":' in file.head() else ""
-        if not (name.endswith(".json") and reader.if_objects(file, kind_named(kind))):
-            reader.keep([(name, file)])
+        if not (name.endswith(".json") and reader.add_if_objects(file, defaults_for(kind))):
+            reader.keep_unscanned([(name, file)])
 
 
-def _read_objects(folder: Folder, reader: Reader) -> dict[str, str]:
+def _read_objects(folder: Folder, reader: FileReader) -> dict[str, str]:
     """Gives each pod's namespace."""
     custom = folder.take(r"cluster-resources/custom-resources/([^/]+?)(?:/([^/]+))?\.(json|yaml)")
     as_json = {found.group(1, 2) for found, _ in custom if found[3] == "json"}
     for found, file in custom:
         if found[3] == "json" or found.group(1, 2) not in as_json:
-            reader.listing(file, LIVE, found[2])
+            reader.add_listing(file, LIVE, found[2])
     homes: dict[str, str] = {}
     for found, file in folder.take(r"cluster-resources/([^/]+?)(?:/([^/]+))?\.json"):
-        default = kind_named(_IRREGULAR.get(found[1], found[1].replace("-", "")))
-        read = reader.objects(file, default)
+        default = defaults_for(_IRREGULAR.get(found[1], found[1].replace("-", "")))
+        read = reader.add_objects(file, default)
         # A spec that names its namespaces gets only those, in a bare array.
         if default.kind != "Namespace" or b'"NamespaceList"' in file.head():
-            reader.listed(read, found[2])
+            reader.mark_listed(read, found[2])
         homes |= {item.name: item.namespace for item in read.objects if item.kind == "Pod"}
     return homes
 
 
-def _read_logs(folder: Folder, reader: Reader, homes: dict[str, str]) -> None:
+def _read_logs(folder: Folder, reader: FileReader, homes: dict[str, str]) -> None:
     taken = set()
     for found, file in folder.take(
         r"(?:cluster-resources/pods/logs|pod-logs)/([^/]+)/([^/]+)/([^/]+?)(-previous)?\.log"
     ):
-        reader.log(file, LogSource("container", "", found[1], found[2], found[3], previous=bool(found[4])))
+        reader.add_log(file, LogSource("container", "", found[1], found[2], found[3], previous=bool(found[4])))
         taken |= {found.group(2, 3, 4), (found[2], None, found[4])}
     # A collector's own folder links to the logs above. Old versions, and tools that follow links, put files there.
     for found, file in folder.take(r"(?!host-collectors/)[^!]*?([^/]+)/([^/]+?)(-previous)?\.log"):
@@ -83,12 +83,12 @@ def _read_logs(folder: Folder, reader: Reader, homes: dict[str, str]) -> None:
         if (pod, container, found[3]) in taken or (pod == container and (pod, None, found[3]) in taken):
             continue
         if pod in homes:
-            reader.log(file, LogSource("container", "", homes[pod], pod, container or "", previous=bool(found[3])))
+            reader.add_log(file, LogSource("container", "", homes[pod], pod, container or "", previous=bool(found[3])))
         else:
-            reader.log(file, LogSource("unknown"))
+            reader.add_log(file, LogSource("unknown"))
 
 
-def _read_host(folder: Folder, reader: Reader, node: str) -> None:
+def _read_host(folder: Folder, reader: FileReader, node: str) -> None:
     """Without `node`, the host on which the tool itself ran."""
     top = f"host-collectors/{node}/" if node else "host-collectors/"
     node = node or str(dig(_decoded(folder.files.get(f"{top}system/hostos_info.json")), "name", ""))
@@ -102,7 +102,7 @@ def _read_host(folder: Folder, reader: Reader, node: str) -> None:
     if logs or node:
         add_host_logs(reader, sorted(logs, key=lambda log: log[1].kind == "journal"), node, None)
     for name, file in folder.named(rf"{under}run-host/(?:{_HOST_COMMANDS})[^/]*\.txt"):
-        reader.facts(file, name, node)
+        reader.add_host_facts(file, name, node)
     for name, file in folder.files.items():
         if name.startswith((f"{top}system/", f"{top}diskUsage/")):
             # Some versions put the node's folder inside the collector's.

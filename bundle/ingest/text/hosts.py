@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bundle.ingest.text.paste import Paste
 from bundle.model import Certificate, Clock, Disk, Memory
-from bundle.model.stamps import read_stamp
+from bundle.model.timestamps import read_stamp
 
 _AMOUNT = r"\d{1,20}(?:[.,]\d{1,3})?(?:[kKMGTPE]i?B?|B)?"
 _DF_HEADER = re.compile(r"\s*+(?:Filesystem|文件系统|檔案系統|Dateisystem|Sys\. de fichiers|S\.ficheros|Файл\S*)\s.*%")

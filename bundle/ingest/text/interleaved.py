@@ -39,7 +39,7 @@ class Interleaved:
         """`unnamed` is the source of the lines that name none."""
         for log in self._logs.values():
             self._close(log)
-        self._spool.settle()
+        self._spool.flush()
         for source, log in self._logs.items():
             add_whole_log(builder, path, log.blocks, source or unnamed, log.blocks[0].read()[: 1 << 16])
 

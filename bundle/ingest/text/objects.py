@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from bundle.ingest.documents import read_documents
 from bundle.ingest.limits import DEFAULT_LIMITS
+from bundle.ingest.object_documents import read_documents
 from bundle.ingest.text.paste import Paste
 from bundle.ingest.text.resources import is_cluster_wide, kind_named
 from bundle.ingest.text.tables import listings_of
 from bundle.ingest.text.values import Fields, put
-from bundle.ingest.yamls import yaml_to_json
+from bundle.ingest.yaml_conversion import yaml_to_json
 from bundle.model import Object, dig
 
 # Where the field that a fragment starts with belongs, and the kind that it implies.

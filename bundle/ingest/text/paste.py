@@ -122,9 +122,9 @@ class Paste:
         group: str,
         shown: Mapping[str, str],
         *,
-        in_passing: bool = False,
+        low_priority: bool = False,
     ) -> bool:
-        """Returns whether the fields had the shape of an object. Any other sighting overrides one `in_passing`."""
+        """Returns whether the fields had the shape of an object. Any other sighting overrides one `low_priority`."""
         try:
             item = Object.parse(fields, sighting, kind=kind, group=group, partial=True, shown=shown)
         except ValueError:
@@ -134,7 +134,7 @@ class Paste:
             return True
         if isinstance(item, Pod) and "READY" in shown:
             self.nameless.named[item.ref] = item
-        self.builder.add_object(item, in_passing=in_passing)
+        self.builder.add_object(item, low_priority=low_priority)
         return True
 
     def add_fact(self, fact: Fact) -> None:

@@ -15,7 +15,7 @@ from bundle.ingest.text.sources import POD_NAME, source_of_prefix
 from bundle.ingest.text.structure import has_structure
 from bundle.model import LogSource
 from bundle.model.lines import parse_line
-from bundle.model.stamps import read_stamp
+from bundle.model.timestamps import read_stamp
 
 _LONGEST_PREFIX = 300
 _MOST_LAYERS = 3

@@ -2,7 +2,7 @@
 
 import re
 
-from bundle.ingest.signs import Signs
+from bundle.ingest.pattern_set import PatternSet
 
 _AT_LINE_START = re.compile(
     rb"\n(?:> ?)* {0,8}(?:```|\$ \w|\[?\w+@[\w.-]+[: ][^\n#$]{0,80}[#$] |(?:\+ )?kubectl |NAME(?:SPACE)?[ \t]+[A-Z]"
@@ -12,7 +12,7 @@ _AT_LINE_START = re.compile(
     rb"|(?:Normal|Warning)  +[A-Z]|TASK \[|(?:ok|changed|fatal|failed): \[[\w.-]+[\] ])"
 )
 # The same signs anywhere in a line, since a prefix may stand before them.
-_ANYWHERE = Signs(
+_ANYWHERE = PatternSet(
     rb"\n```", rb"\n\$ \w", rb"[$#>+\n] ?kubectl ", rb"[$#] (?:sudo|journalctl|systemctl) ", rb"NAME(?:SPACE)?  +[A-Z]",
     rb"LAST SEEN", rb"CONTAINER  +IMAGE",
     rb"\sName:  ", rb" <==\r?\n", rb"\sapiVersion: ", rb'\n *"apiVersion": ', rb" Loaded: ",
@@ -27,4 +27,4 @@ def has_structure(data: bytes) -> bool:
 
 def may_have_structure(data: bytes) -> bool:
     """Quick, and true also where the sign follows a prefix or only looks like one."""
-    return has_structure(data[:300]) or _ANYWHERE.occur_in(data)
+    return has_structure(data[:300]) or _ANYWHERE.occurs_in(data)

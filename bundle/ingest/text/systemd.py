@@ -7,7 +7,7 @@ from bundle.ingest.text.logs import log_line, zone_of
 from bundle.ingest.text.paste import Paste
 from bundle.ingest.text.values import number
 from bundle.model import LogSource, Unit
-from bundle.model.stamps import read_stamp
+from bundle.model.timestamps import read_stamp
 
 _UNIT = r"[\w@:.\\-]+\.(?:service|socket|mount|timer|target|scope|slice|path|swap)"
 _TITLE = re.compile(rf"\s*+(?:[●○×↻*?x•] +)?({_UNIT})(?: - .*)?")

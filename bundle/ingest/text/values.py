@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from bundle.model.stamps import read_stamp
 from bundle.model.times import format_time
+from bundle.model.timestamps import read_stamp
 
 Fields = dict[str, Any]
 

@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bundle.ingest.documents import read_documents
-from bundle.ingest.yamls import yaml_to_json
+from bundle.ingest.object_documents import read_documents
+from bundle.ingest.yaml_conversion import yaml_to_json
 from bundle.model import BundleBuilder
 from tests.bundle.ingest.packed import bare, event, json_list, opened, pod, thing, yaml_list
 

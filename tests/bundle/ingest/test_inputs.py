@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from bundle.errors import KubecaseError
 from bundle.ingest import open_inputs, spool
 from bundle.ingest.encodings import as_utf8
-from bundle.model.stored import zstd_module
+from bundle.model.stored_text import zstd_module
 from tests.bundle.ingest.packed import lines, opened, pod, tar, under, write, yaml_list, zipped
 
 LINE = "2031-03-04T09:00:00Z the disk is slow"
@@ -157,7 +157,7 @@ def test_large_logs_go_to_a_private_file_with_no_name(tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "_KEPT_IN_MEMORY", 0)
     kept = spool.Spool()
     reads = [kept.keep(b"one\n"), kept.keep(b"two\n")]
-    kept.settle()
+    kept.flush()
     status = os.fstat(kept._file.fileno())
     assert (status.st_nlink, status.st_mode & 0o777) == (0, 0o600)
     assert [read() for read in reversed(reads)] == [b"two\n", b"one\n"]

@@ -11,7 +11,7 @@ from analyzers.cli import hints
 from analyzers.findings.held import _holds_objects
 from analyzers.main import main
 from bundle.archive.saving import save_bundle
-from bundle.ingest import open_inputs, reading, spool, windows
+from bundle.ingest import file_reader, object_batches, open_inputs, spool
 from bundle.model import LogSource, builder, objects
 from tests.bundle.ingest import forms
 from tests.bundle.ingest.packed import bare, container_logs, event, json_list, opened, pod, yaml_list
@@ -36,18 +36,18 @@ def seen(tmp_path, text):
 
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize("form", LISTS)
-def test_a_list_in_windows(tmp_path, monkeypatch, form, damaged):
+def test_a_list_in_batches(tmp_path, monkeypatch, form, damaged):
     text = LISTS[form]
     if damaged:
         text = text.replace("name: web-3\n", "name: [web-3\n")
     whole = seen(tmp_path, text)
     assert len(whole[0]) == 40 - (text != LISTS[form])
-    sizes, read = [], reading.read_documents
-    monkeypatch.setattr(reading, "read_documents", lambda *a, **k: sizes.append(len(a[2])) or read(*a, **k))
+    sizes, read = [], file_reader.read_documents
+    monkeypatch.setattr(file_reader, "read_documents", lambda *a, **k: sizes.append(len(a[2])) or read(*a, **k))
     for module, name, size in (
         (spool, "BLOCK_SIZE", 300),
-        (windows, "WINDOW_SIZE", 700),
-        (reading, "WINDOW_SIZE", 700),
+        (object_batches, "BATCH_SIZE", 700),
+        (file_reader, "BATCH_SIZE", 700),
     ):
         monkeypatch.setattr(module, name, size)
     assert seen(tmp_path, text) == whole

@@ -180,7 +180,7 @@ def _add(paste: Paste, outline: Outline, ref: Ref) -> set[int]:
 def _add_what_a_node_shows(paste: Paste, root: Entry, node: str) -> None:
     for index, namespace, name, cells in cluster.pods_on_node(root):
         pod = {"metadata": {"name": name, "namespace": namespace}, "spec": {"nodeName": node}}
-        paste.add_object(pod, paste.sighting(index), "Pod", "", cells, in_passing=True)
+        paste.add_object(pod, paste.sighting(index), "Pod", "", cells, low_priority=True)
     if renewal := root["Lease"]["RenewTime"]:
         lease = {
             "metadata": {"name": node, "namespace": "kube-node-lease"},

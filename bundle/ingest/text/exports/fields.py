@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bundle.ingest.text.sources import source_of_labels
 from bundle.model import LogSource
 from bundle.model.lines import parse_line
-from bundle.model.stamps import epoch_stamp, read_stamp
+from bundle.model.timestamps import epoch_stamp, read_stamp
 
 # Names are compared in lower case, without punctuation. Earlier ones are preferred.
 ONLY_IN_EXPORTS = ("line", "textpayload", "raw", "logmessage", "logentry", "logline")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bundle.ingest.text.exports.fields import LABEL, Record
 from bundle.ingest.text.sources import source_of_labels
-from bundle.model.stamps import read_stamp
+from bundle.model.timestamps import read_stamp
 
 _LISTED = re.compile(
     r"(?:\d{13,19}\t)?(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:Z+-]*)"

@@ -8,7 +8,7 @@ from typing import Any
 
 from bundle.ingest.text.exports.fields import MESSAGES, TIMES, Record, plain_name, record_of, time_of
 from bundle.ingest.text.sources import POD_NAME, source_of_labels
-from bundle.model.stamps import read_stamp
+from bundle.model.timestamps import read_stamp
 
 _LEVEL = re.compile(r"(?i)trace|debug|info|warn(?:ing)?|error|fatal")
 _POD = re.compile(POD_NAME)

@@ -1,4 +1,4 @@
-"""Cuts YAML and JSON texts into one piece for each object, so that each keeps its lines and fails alone."""
+"""Splits YAML and JSON into one piece per object. Each piece keeps its line numbers and is parsed separately."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _TOP_KEY = re.compile(rb"\n[^\s#-]")
 _API_VERSION = re.compile(rb"\napiVersion:")
 _ITEMS = re.compile(rb"^items:[ \t]*\n(?:[ \t]*(?:#[^\n]*)?\n)*+( {0,8})-[ \n]", re.MULTILINE)
 _JSON_ITEMS = re.compile(r'"[iI]tems"\s*:\s*\[')
-_JSON_GAP = re.compile(r"[\s,]*")
+_JSON_SEPARATOR = re.compile(r"[\s,]*")
 _JSON_LINE = re.compile(r"\n(?=[{\[])")
 
 
@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 
 class Document(NamedTuple):
-    """A list has `items`, and in `envelope` the rest of its text. A `broken` one does not end as it should."""
+    """For a list, `items` are the items and `envelope` is the rest of the text. A `broken` list has a damaged end."""
 
     span: Span
     items: Sequence[Span] | None = None
@@ -43,7 +43,7 @@ _decode_list = msgspec.json.Decoder(_List | list[msgspec.Raw]).decode
 def yaml_documents(data: bytes) -> Iterator[Document]:
     start = 0
     for end in (*(mark.start() + 1 for mark in _DOCUMENT_MARK.finditer(data)), len(data)):
-        for span in _concatenated(data, _content_start(data, start, end), end):
+        for span in _split_concatenated(data, _content_start(data, start, end), end):
             yield _yaml_document(data, span)
         start = end + 3 if data.startswith(b"...", end) else end
 
@@ -53,8 +53,8 @@ def _content_start(data: bytes, start: int, end: int) -> int:
     return leading.end() if leading else start
 
 
-def _concatenated(data: bytes, start: int, end: int) -> list[Span]:
-    """`kubectl get -o yaml >> file` leaves no mark between documents, but each starts with its apiVersion."""
+def _split_concatenated(data: bytes, start: int, end: int) -> list[Span]:
+    """Splits at each `apiVersion`, because `kubectl get -o yaml >> file` writes no `---` between documents."""
     later = _API_VERSION.finditer(data, start, end) if data.startswith(b"apiVersion:", start) else ()
     return [Span(*ends) for ends in pairwise((start, *(found.start() + 1 for found in later), end)) if start < end]
 
@@ -93,7 +93,7 @@ def _json_document(data: bytes, span: Span) -> Document:
     if not items:
         return Document(span, [] if isinstance(decoded, list) else None)
     spans = []
-    # Only the first item must be sought whole: each other follows its comma.
+    # Only the first item needs a full search. Each later item starts after the next comma.
     position = data.find(items[0], span.start)
     for item in items:
         position = data.find(memoryview(item)[:1], position)
@@ -104,9 +104,9 @@ def _json_document(data: bytes, span: Span) -> Document:
 
 
 def _several_json_documents(data: bytes) -> Iterator[Document]:
-    # In Latin-1 a character is a byte, so the offsets hold for `data`.
+    # In Latin-1 each character is one byte, so the offsets are valid for `data` too.
     text = data.decode("latin-1")
-    position = _past_gap(text, 0)
+    position = _skip_separator(text, 0)
     while position < len(text):
         following = _JSON_LINE.search(text, position)
         try:
@@ -114,11 +114,11 @@ def _several_json_documents(data: bytes) -> Iterator[Document]:
         except (ValueError, RecursionError):
             document = _salvaged(data, text, Span(position, following.start() if following else len(text)))
         yield document
-        position = _past_gap(text, document.span.end)
+        position = _skip_separator(text, document.span.end)
 
 
 def _salvaged(data: bytes, text: str, span: Span) -> Document:
-    """A whole document with other text behind it, or else the items of a list up to its damage."""
+    """Recovers a complete document that is followed by other text, or else a list's items up to the damage."""
     piece = text[span.start : span.end]
     if end := _value_end(piece, 0):
         try:
@@ -128,10 +128,10 @@ def _salvaged(data: bytes, text: str, span: Span) -> Document:
     opening = re.match(r"\[", piece) or _JSON_ITEMS.search(piece, 0, 1000)
     if not opening:
         return Document(span, [], broken=True)
-    items, position = [], _past_gap(piece, opening.end())
+    items, position = [], _skip_separator(piece, opening.end())
     while end := _value_end(piece, position):
         items.append(Span(span.start + position, span.start + end))
-        position = _past_gap(piece, end)
+        position = _skip_separator(piece, end)
     envelope = b"" if opening[0] == "[" else data[span.start : span.start + opening.end()] + b"]}"
     return Document(span, items, envelope, broken=True)
 
@@ -143,6 +143,6 @@ def _value_end(text: str, start: int) -> int:
         return 0
 
 
-def _past_gap(text: str, position: int) -> int:
-    gap = _JSON_GAP.match(text, position)
-    return gap.end() if gap else position
+def _skip_separator(text: str, position: int) -> int:
+    separator = _JSON_SEPARATOR.match(text, position)
+    return separator.end() if separator else position

@@ -1,23 +1,23 @@
-"""Asks whether any of some patterns occurs in a text, at the speed of hyperscan once there is enough text."""
+"""Tests whether a text matches any pattern of a set. Uses `re` for little text, and hyperscan for more."""
 
 import re
 import threading
 from functools import cached_property
 from typing import Any
 
-# Compiling for hyperscan takes as long as `re` needs for about this much.
-_WORTH_COMPILING = 1 << 18
+# Compiling for hyperscan takes as long as searching this many bytes with `re`.
+_HYPERSCAN_THRESHOLD = 1 << 18
 
 
-class Signs:
+class PatternSet:
     def __init__(self, *patterns: bytes) -> None:
         self._patterns = patterns
         self._searched = 0
         self._scanning = threading.Lock()
 
-    def occur_in(self, data: bytes) -> bool:
+    def occurs_in(self, data: bytes) -> bool:
         self._searched += len(data)
-        if self._searched <= _WORTH_COMPILING:
+        if self._searched <= _HYPERSCAN_THRESHOLD:
             return any(re.search(pattern, data) for pattern in self._patterns)
         import hyperscan
 

@@ -1,10 +1,10 @@
-"""Walks a tar stream. `tarfile` ends silently at damage, trusts header sizes, and is slow."""
+"""Reads a tar stream. `tarfile` is not used because it stops silently at damage, trusts header sizes and is slow."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bundle.ingest.encodings import name_of
+from bundle.ingest.encodings import decode_path
 from bundle.ingest.streams import DamageError, Member, Stream
 
 RECORD = 512
@@ -29,7 +29,10 @@ def is_tar(start: bytes) -> bool:
 
 
 def tar_members(stream: Stream, count: Callable[[], None]) -> Iterator[Member]:
-    """The files and links; `count` is called for every entry. Bad headers are passed over, and raised at the end."""
+    """Yields the files and links, and calls `count` for every entry.
+
+    Damaged headers are skipped, and DamageError is raised at the end.
+    """
     fields: dict[bytes, bytes] = {}
     damaged = ended = False
     while stream.peek(1):
@@ -60,10 +63,10 @@ def tar_members(stream: Stream, count: Callable[[], None]) -> Iterator[Member]:
 
 
 def _link(record: bytes, header: _Header, fields: dict[bytes, bytes]) -> Member:
-    target = name_of(fields.get(b"linkpath") or record[157:257].partition(b"\0")[0])
-    # A hard link names its target from the top of the archive.
+    target = decode_path(fields.get(b"linkpath") or record[157:257].partition(b"\0")[0])
+    # A hard link's target is relative to the root of the archive.
     target = "/" + target.lstrip("/") if header.type == _HARD_LINK else target
-    return Member(name_of(fields.get(b"path") or header.name), 0, Stream(()), link=target)
+    return Member(decode_path(fields.get(b"path") or header.name), 0, Stream(()), link=target)
 
 
 def _entry(stream: Stream, record: bytes, header: _Header, fields: dict[bytes, bytes]) -> Iterator[Member]:
@@ -78,7 +81,7 @@ def _entry(stream: Stream, record: bytes, header: _Header, fields: dict[bytes, b
         sparse = header.type == _SPARSE or b"GNU.sparse.name" in fields
         problem = "it is stored as a sparse file" if sparse else ""
         if not name.endswith(b"/"):
-            yield Member(name_of(name), size, content, problem)
+            yield Member(decode_path(name), size, content, problem)
     content.drain()
     stream.read(-size % RECORD)
 
@@ -89,7 +92,7 @@ def _header(record: bytes) -> _Header | None:
         size = int.from_bytes(record[125:136]) if record[124] == 0x80 else _octal(record[124:136])
     except ValueError:
         return None
-    # The sum counts its own field as spaces.
+    # The checksum treats its own field as spaces.
     if size < 0 or checksum != sum(record.translate(None, b"\0")) - sum(record[148:156]) + 8 * ord(" "):
         return None
     name = record[:100].partition(b"\0")[0]
@@ -114,7 +117,7 @@ def _skip_padding(stream: Stream) -> bool:
 
 
 def _skip_to_header(stream: Stream, count: Callable[[], None]) -> None:
-    """Lost or added bytes shift the records, so the next header is sought at any offset."""
+    """Searches for the next header at any offset, because lost or added bytes shift the records."""
     while len(window := stream.peek(64 * RECORD)) >= RECORD:
         magic = window.find(b"ustar", 257)
         while magic >= 0 and magic - 257 + RECORD <= len(window):

@@ -1,19 +1,19 @@
-"""Dates as logs and command-line tools print them, which may lack the year or the zone."""
+"""Parses the timestamps that logs and command-line tools print, which may lack the year or the time zone."""
 
 import re
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-#: Stands in for the year when nothing in the input gives one. It is a leap year, so every date exists.
+#: The year to use when the input contains no year. It is a leap year, so every date exists.
 UNKNOWN_YEAR = 1972
 
 _DAY = 86400
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
-# A line may be a little later than "now": zones differ, and a paste is not taken in one instant.
-_SLACK = 2 * _DAY
+# A line may be a little later than `now`, because time zones differ and pasted outputs are taken over some time.
+_FUTURE_TOLERANCE = 2 * _DAY
 
-# As glibc abbreviates them in English, German, French, Spanish, Portuguese, Italian, Dutch, Russian and Chinese.
+# glibc's month abbreviations in English, German, French, Spanish, Portuguese, Italian, Dutch, Russian and Chinese.
 _MONTH_NAMES = (
     "jan janv ene gen янв 一月",
     "feb févr fév fev фев 二月",
@@ -33,7 +33,7 @@ _MONTHS = {
     for number, names in enumerate(_MONTH_NAMES, start=1)
     for name in (*names.split(), f"{number}月", f"{number:02}月", f"{number}월", str(number), f"{number:02}")
 }
-# CST and IST each name several zones. These are the ones that clusters most often mean; lines with offsets overrule.
+# CST and IST each name several zones. This table has the most common meaning. An offset in a log line overrides it.
 _ZONE_HOURS = {
     name: hours
     for hours, names in {
@@ -47,14 +47,14 @@ _ZONE_HOURS = {
 _MONTH = r"(?P<month>[^\W\d_]{3,5}|\d\d?[月월]|[一二三四五六七八九十]{1,2}月)\.?"
 _WEEKDAY = r"(?:(?![A-Z]{2}|[A-Z] )[^\W\d_]{1,3}[,.]? )?"
 _CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d(?:[.,]\d{1,9})?)"
-_NAMED = "|".join(_ZONE_HOURS)
-_ZONE = rf"(?:(?P<zone>Z| ?[+-]\d\d(?::?\d\d)?(?![\d.])| (?:{_NAMED})\b)(?: [A-Z]{{3,4}}(?= m=|$))?)?"
-_SHAPES = tuple(
-    re.compile(rf" ?\[?{shape}(?:\]:?)?(?:\s+|$|(?<=\])|(?=[;,|:]))")
-    for shape in (
+_ZONE_NAMES = "|".join(_ZONE_HOURS)
+_ZONE = rf"(?:(?P<zone>Z| ?[+-]\d\d(?::?\d\d)?(?![\d.])| (?:{_ZONE_NAMES})\b)(?: [A-Z]{{3,4}}(?= m=|$))?)?"
+_FORMATS = tuple(
+    re.compile(rf" ?\[?{pattern}(?:\]:?)?(?:\s+|$|(?<=\])|(?=[;,|:]))")
+    for pattern in (
         rf"{_WEEKDAY}(?P<year>\d{{4}})[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)[T ]{_CLOCK}{_ZONE}",
         rf"{_WEEKDAY}{_MONTH} {{1,2}}(?P<day>\d\d?)日? {_CLOCK}"
-        rf"(?:(?: (?:{_NAMED}))? (?P<year>(?:19|2\d)\d\d)\b{_ZONE})?",
+        rf"(?:(?: (?:{_ZONE_NAMES}))? (?P<year>(?:19|2\d)\d\d)\b{_ZONE})?",
         rf"{_WEEKDAY}(?P<day>\d\d?)[ /-]{_MONTH}[ /-](?P<year>\d{{4}})[ :]{_CLOCK}{_ZONE}",
         rf"(?P<year>\d{{4}})年 ?(?P<month>\d\d?)月 ?(?P<day>\d\d?)日 (?:\S{{1,3}} )?{_CLOCK}{_ZONE}",
     )
@@ -77,15 +77,15 @@ class Stamp(NamedTuple):
         if not self.month:
             return None
         if self.year is not None or now is None:
-            return self._in(UNKNOWN_YEAR if self.year is None else self.year, utc_offset)
-        latest = 1970 + int((now + _SLACK) // (365.2425 * _DAY)) + 1
-        # Six years hold a 29 February.
+            return self._time_in_year(UNKNOWN_YEAR if self.year is None else self.year, utc_offset)
+        latest = 1970 + int((now + _FUTURE_TOLERANCE) // (365.2425 * _DAY)) + 1
+        # Search back six years, so that 29 February is found.
         for year in range(latest, latest - 6, -1):
-            if (time := self._in(year, utc_offset)) is not None and time <= now + _SLACK:
+            if (time := self._time_in_year(year, utc_offset)) is not None and time <= now + _FUTURE_TOLERANCE:
                 return time
         return None
 
-    def _in(self, year: int, utc_offset: int) -> float | None:
+    def _time_in_year(self, year: int, utc_offset: int) -> float | None:
         if (midnight := _midnight(year, self.month, self.day)) is None:
             return None
         return midnight + self.second - (utc_offset if self.offset is None else self.offset)
@@ -103,12 +103,12 @@ NO_STAMP = Stamp(None, 0, 0, 0, None)
 
 
 def read_stamp(text: str) -> tuple[Stamp, int]:
-    """The date that `text` starts with, and where the rest begins: 0 if there is none."""
+    """The timestamp at the start of `text`, and the index at which the rest begins. The index is 0 if none is found."""
     if not _HAS_CLOCK.search(text, 0, 36):
         found = _UNIX.match(text)
         return (epoch_stamp(found[1]), found.end()) if found else (NO_STAMP, 0)
-    for shape in _SHAPES:
-        if (found := shape.match(text)) and (month := _MONTHS.get(found["month"].lower())):
+    for pattern in _FORMATS:
+        if (found := pattern.match(text)) and (month := _MONTHS.get(found["month"].lower())):
             year, day, hour, minute, second, zone = found.group("year", "day", "hour", "minute", "second", "zone")
             seconds = int(hour) * 3600 + int(minute) * 60 + float(second.replace(",", "."))
             return Stamp(int(year) if year else None, month, int(day), seconds, _offset(zone)), found.end()
@@ -120,7 +120,7 @@ def klog_stamp(month: str, day: str, hour: str, minute: str, second: str) -> Sta
 
 
 def epoch_stamp(text: str) -> Stamp:
-    """A count of seconds, milliseconds, microseconds or nanoseconds since the epoch."""
+    """Parses a number of seconds, milliseconds, microseconds or nanoseconds since the epoch."""
     try:
         count = float(text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Finds the pod, unit or node that wrote a file by the names in its path, in any tool's layout."""
+"""Finds the pod, unit or node that wrote a file from the names in the file's path. Works for any tool's layout."""
 
 import re
 from collections.abc import Container, Iterator
@@ -9,23 +9,23 @@ from bundle.ingest.text.logs import log_line
 from bundle.ingest.text.sources import source_of_path, source_of_program
 from bundle.model import BundleBuilder, LogSource, Pod
 
-_NEAREST_FOLDERS = 6
+_LAST_PATH_PARTS = 6
 _MOST_WORDS = 24
 _SAMPLED_LINES = 20
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
-# Without the pod's object, only a name that a Deployment or a DaemonSet made is sure to be a pod's.
+# Without the Pod object, only a name that a Deployment or a DaemonSet generated is certainly a pod's name.
 _GENERATED_POD = re.compile(
     rf"(?<![a-z0-9.-])(?:logs?-)?([a-z][a-z0-9-]*?-(?:{_RANDOM}{{8,10}}-{_RANDOM}{{5}}|(?=\w*\d)(?=\w*[a-z]){_RANDOM}{{5}}))"
     r"(?![a-z0-9]|-\w{5}(?!\w))"
 )
 _PREVIOUS = re.compile(r"(?<![a-z])(?:previous|prev|exited|terminated)(?![a-z])")
-_SAYS_LOG = re.compile(r"(?<![a-z])logs?(?![a-z])")
+_LOG_WORD = re.compile(r"(?<![a-z])logs?(?![a-z])")
 _NOT_A_CONTAINER = re.compile(r"logs?|current|previous|prev|stdout|stderr|output|all|txt|gz|containers?|\d+")
 _HOSTNAME_FILE = re.compile(r"(.*/|)hostname(?:\.txt|\.log)?")
 
 
-class Writers:
-    """Knows the objects that the builder held when it was made."""
+class SourceFinder:
+    """Uses the pods, nodes and namespaces that the builder contained when this object was created."""
 
     def __init__(self, builder: BundleBuilder, files: Files) -> None:
         self._pods: dict[str, list[Pod]] = {}
@@ -39,26 +39,30 @@ class Writers:
         self._hosts = {folder: "".join(file.head().decode().lower().split()[:1]) for folder, file in hosts}
 
     def source(self, name: str, file: File, *, may_be_log: bool) -> LogSource | None:
-        """A source of kind `unknown` tells only the node."""
-        usual = source_of_path(file.path)
-        if usual and usual.pod and usual.container:
-            return usual
-        path = "/".join(name.lower().replace("!/", "/").split("/")[-_NEAREST_FOLDERS:])
+        """The source of a file. A source of kind `unknown` identifies only the node."""
+        from_path = source_of_path(file.path)
+        if from_path and from_path.pod and from_path.container:
+            return from_path
+        path = "/".join(name.lower().replace("!/", "/").split("/")[-_LAST_PATH_PARTS:])
         is_log = may_be_log and _is_log(path, file)
-        if is_log and (of_a_pod := self.pod_source(path, only_known=bool(usual and usual.kind == "container"))):
-            return of_a_pod
-        if is_log and (usual is None or usual.kind in ("unknown", "container")):
+        if is_log and (
+            from_pod_name := self.pod_source(path, only_known=bool(from_path and from_path.kind == "container"))
+        ):
+            return from_pod_name
+        if is_log and (from_path is None or from_path.kind in ("unknown", "container")):
             names = ("".join(parts) for parts in _phrases(path.rpartition("/")[2], 3))
             programs = filter(None, map(source_of_program, sorted(names, key=len, reverse=True)))
-            # `journalctl-kubelet.txt` is the kubelet's.
+            # Prefer a unit to the journal: `journalctl-kubelet.txt` is the kubelet's log.
             program = min(programs, key=lambda source: source.kind == "journal", default=None)
-            usual = (
-                replace(program, node=usual.node if usual else "") if program and not (usual and usual.app) else usual
+            from_path = (
+                replace(program, node=from_path.node if from_path else "")
+                if program and not (from_path and from_path.app)
+                else from_path
             )
-        if usual and (usual.node or usual.kind == "container"):
-            return usual
+        if from_path and (from_path.node or from_path.kind == "container"):
+            return from_path
         node = _longest_name(path, self._nodes) or self._host_of(name)
-        return replace(usual or LogSource("unknown"), node=node) if node else usual
+        return replace(from_path or LogSource("unknown"), node=node) if node else from_path
 
     def pod_source(self, path: str, *, only_known: bool = False) -> LogSource | None:
         """The container whose pod the path names."""
@@ -82,7 +86,7 @@ class Writers:
 
 
 def _is_log(path: str, file: File) -> bool:
-    if _SAYS_LOG.search(path):
+    if _LOG_WORD.search(path):
         return True
     lines = file.head()[: 1 << 14].decode(errors="replace").split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]
     return 2 * sum(log_line(line) is not None for line in lines) > len(list(filter(None, lines)))

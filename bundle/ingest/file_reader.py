@@ -1,21 +1,21 @@
-"""What every format does with a file: take it as objects, a log, a command's output or a gap."""
+"""Adds a file to the bundle as objects, a log, a command's output or a gap. All formats use this reader."""
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
-from bundle.ingest.documents import Default, Found, read_documents, too_large
+from bundle.ingest.collector_errors import CollectorErrors, command_error, log_error
 from bundle.ingest.files import File
 from bundle.ingest.limits import Limits
+from bundle.ingest.object_batches import BATCH_SIZE, batches
+from bundle.ingest.object_documents import ObjectDefaults, ReadResult, object_too_large, read_documents
 from bundle.ingest.text import host_facts, read_text
 from bundle.ingest.text.logs import add_whole_log
-from bundle.ingest.tool_errors import ToolErrors, command_error, log_error
-from bundle.ingest.windows import WINDOW_SIZE, windows
 from bundle.model import Block, BundleBuilder, Gap, Listing, Log, LogSource
 from bundle.model.kinds import find_kind
 
-LIVE = Default(live=True)
+LIVE = ObjectDefaults(live=True)
 _SAMPLE = 1 << 16
 _LARGEST_FACTS = 8 << 20
 _YAML_START = re.compile(
@@ -24,7 +24,7 @@ _YAML_START = re.compile(
 _JSON_START = re.compile(
     rb'\s*(?:\[\s*)?\{\s*"(?:apiVersion|kind|metadata|items)"\s*:(?!\s*"Event",\s*"apiVersion":\s*"audit)'
 )
-# A line that no YAML or JSON file of objects has at its left edge: a prompt, prose, a table, kubectl's complaint.
+# An unindented line that cannot be in a YAML file of objects: a prompt, prose, a table or a kubectl error.
 _NOT_YAML = re.compile(
     rb"\n(?:error:|# *(?:sudo |kubectl|k |oc )|(?![a-z][\w.-]*:\s|[\s#-]|\.\.\.\n(?:---|\Z)|\Z)"
     rb"|[ #]*\.\.\.\n(?!---|\Z))"
@@ -34,81 +34,82 @@ _DESCRIBED_EVENTS = re.compile(rb"\nEvents:.*(?:\n .*)*")
 _KUBECTL_WARNINGS = re.compile(rb"(?:(?:[EIW]\d{4} \d\d:|Warning: ).*\n)+")
 
 
-def kind_named(resource: str) -> Default:
-    """The default for a file of live objects that is named after their resource."""
+def defaults_for(resource: str) -> ObjectDefaults:
+    """The defaults for a file of live objects that is named after their resource."""
     known = find_kind(resource)
-    return Default(known.kind, known.api_version, live=True) if known else LIVE
+    return ObjectDefaults(known.kind, known.api_version, live=True) if known else LIVE
 
 
-class Reader:
+class FileReader:
     def __init__(self, builder: BundleBuilder, limits: Limits) -> None:
         self.builder, self.limits = builder, limits
-        self.errors = ToolErrors()
+        self.errors = CollectorErrors()
         #: The names of the Namespace objects that were read.
         self.namespaces: set[str | None] = set()
-        #: Links that lead out of the input, where a log or objects should be.
-        self.lost_links: list[File] = []
+        #: Links that point outside the input, in place of a log or a file of objects.
+        self.outside_links: list[File] = []
         self._has_events = False
-        self._hosts: set[str] = set()
-        self._taken: set[Hashable] = set()
+        self._expected_hosts: set[str] = set()
+        self._seen: set[Hashable] = set()
 
-    def first(self, *key: Hashable) -> bool:
-        """True once for each key: for what several nodes' archives each hold."""
-        known = key in self._taken
-        self._taken.add(key)
+    def is_first(self, *key: Hashable) -> bool:
+        """True only the first time for each key. Use it for data that several nodes' archives repeat."""
+        known = key in self._seen
+        self._seen.add(key)
         return not known
 
     def failed(self, file: File) -> bool:
-        """Whether a command's output is only its error, which is then a gap."""
+        """Whether a file contains a command's error instead of its output. The error is recorded as a gap."""
         error = command_error(file)
         self.errors.add(file.path, error)
         return bool(error)
 
-    def objects(self, file: File, default: Default = LIVE) -> Found:
-        """A file of YAML or JSON. What does not parse is a gap."""
-        self.lost_links += [file] if file.link else []
+    def add_objects(self, file: File, default: ObjectDefaults = LIVE) -> ReadResult:
+        """Adds the objects in a YAML or JSON file. Parts that do not parse are recorded as a gap."""
+        self.outside_links += [file] if file.link else []
         if self.failed(file):
-            return Found()
+            return ReadResult()
         self.check_size(file.path, file.stored)
-        found = self._read_windows(file, default)
+        found = self._read_batches(file, default)
         self._has_events |= ("", "Event") in found.lists
         self.namespaces.update(item.name for item in found.objects if item.kind == "Namespace")
         if file.cut:
             found.lists.clear()
         else:
-            self.unparseable(file.path, [1] if file.binary else found.lost, found.count)
+            self.report_unparseable(file.path, [1] if file.binary else found.lost, found.count)
         return found
 
-    def _read_windows(self, file: File, default: Default) -> Found:
-        found = Found()
-        for window, following in pairwise(chain(windows(file.blocks), [None])):
-            assert window
-            data, line, cut = window.text, window.line, file.cut and not following
+    def _read_batches(self, file: File, default: ObjectDefaults) -> ReadResult:
+        found = ReadResult()
+        for batch, following in pairwise(chain(batches(file.blocks), [None])):
+            assert batch
+            data, line, cut = batch.text, batch.line, file.cut and not following
             if warnings := _KUBECTL_WARNINGS.match(data):
                 data, line = data[warnings.end() :], line + warnings[0].count(b"\n")
-            pack = file.size > WINDOW_SIZE
+            pack = file.size > BATCH_SIZE
             part = read_documents(
                 self.builder, file.path, data, line, default=default, cut=cut, limits=self.limits, pack=pack
             )
             found.count += part.count
             found.lost += part.lost
             found.objects += part.objects
-            found.lists += [] if window.open or (pack and found.lost) else part.lists
+            found.lists += [] if batch.open or (pack and found.lost) else part.lists
         return found
 
-    def unparseable(self, path: str, lines: Sequence[int], count: int) -> None:
+    def report_unparseable(self, path: str, lines: Sequence[int], count: int) -> None:
         if lines:
             where = ", ".join(map(str, lines[:5])) + (" and others" if len(lines) > 5 else "")
-            message = f"{path} does not parse at line {where}. Objects read from the rest of it: {count:,}."
+            message = f"{path} cannot be parsed at line {where}. Objects read from the rest of the file: {count:,}."
             self.builder.gaps.append(Gap(path, "unparseable", message, "Ask for this file again."))
 
-    def listing(self, file: File, default: Default, namespace: str | None) -> Found:
-        """A file in which the tool puts every object of one kind: of a namespace, or with None of the cluster."""
-        found = self.objects(file, default)
-        self.listed(found, namespace)
+    def add_listing(self, file: File, default: ObjectDefaults, namespace: str | None) -> ReadResult:
+        """Adds a file that lists every object of one kind in `namespace`. None means the whole cluster."""
+        found = self.add_objects(file, default)
+        self.mark_listed(found, namespace)
         return found
 
-    def listed(self, found: Found, namespace: str | None) -> None:
+    def mark_listed(self, found: ReadResult, namespace: str | None) -> None:
+        """Records that the kinds in `found` were listed completely, unless a part of the file did not parse."""
         if found.lists and not found.lost:
             kinds = {(item.ref.group, item.kind) for item in found.objects} or set(found.lists)
             for group, kind in sorted(kinds):
@@ -117,10 +118,10 @@ class Reader:
                     scope = None if known and not known.namespaced else namespace
                     self.builder.listings.append(Listing(group, kind, scope))
 
-    def log(self, file: File, source: LogSource, blocks: Sequence[Block] | None = None) -> bool:
-        """A log, or with `blocks` a part of one. False if it is empty or holds only the collector's error."""
+    def add_log(self, file: File, source: LogSource, blocks: Sequence[Block] | None = None) -> bool:
+        """Adds a log, or only its `blocks`. Returns False if the log is empty or has only the collector's error."""
         blocks = file.blocks if blocks is None else blocks
-        self.lost_links += [file] if file.link else []
+        self.outside_links += [file] if file.link else []
         if file.binary or not blocks:
             return False
         sample = blocks[0].read()[:_SAMPLE]
@@ -133,76 +134,79 @@ class Reader:
         add_whole_log(self.builder, file.path, blocks, source, sample)
         return True
 
-    def log_once(self, file: File, source: LogSource) -> None:
-        """For a log of which there may be several copies: the first that holds lines is taken."""
-        if source not in self._taken and self.log(file, source):
-            self._taken.add(source)
+    def add_log_once(self, file: File, source: LogSource) -> None:
+        """Adds a log that may have several copies. Only the first copy that contains lines is added."""
+        if source not in self._seen and self.add_log(file, source):
+            self._seen.add(source)
 
     def has_log(self, source: LogSource) -> bool:
-        """Whether `log_once` took this container's log from the API, alone or merged with its pod's others."""
+        """Whether `add_log_once` added this container's log from the API, alone or as part of its pod's log."""
         from_api = replace(source, node="")
-        return from_api in self._taken or replace(from_api, container="") in self._taken
+        return from_api in self._seen or replace(from_api, container="") in self._seen
 
-    def output(self, file: File, command: str) -> None:
-        """What kubectl printed as a table or a description. After a list of events, a description's are repeats."""
+    def add_kubectl_output(self, file: File, command: str) -> None:
+        """Adds the output of `kubectl get` or `kubectl describe`.
+
+        If a list of events was already read, the events in a description are duplicates and are dropped.
+        """
         if file.size and not file.binary and not self.failed(file):
             data = file.read()
             self._has_events |= bool(re.search(r" get .*\bevents\b", command))
             if self._has_events:
                 data = _DESCRIBED_EVENTS.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
-            # Half a table proves nothing absent, like one that went through a pipe.
+            # A truncated table does not prove that an object is absent. Treat it like a table that a pipe filtered.
             command += " | head" if file.cut else ""
             read_text(self.builder, file.path, [Block.of(data)], command=command)
 
-    def facts(self, file: File, name: str, node: str) -> None:
-        """What a host command printed."""
+    def add_host_facts(self, file: File, name: str, node: str) -> None:
+        """Adds the facts in the output of a host command, and keeps the file."""
         if not self.failed(file):
             if file.size <= _LARGEST_FACTS:
                 self.builder.facts += host_facts(file.read().decode(errors="replace"), node, file.path)
-            self.keep([(name, file)], node)
+            self.keep_unscanned([(name, file)], node)
 
-    def keep(self, files: Iterable[tuple[str, File]], node: str = "") -> None:
-        """Files that are there to be looked at, and are not scanned."""
+    def keep_unscanned(self, files: Iterable[tuple[str, File]], node: str = "") -> None:
+        """Adds files that the user can view, but that are not scanned for errors."""
         for name, file in files:
             if file.size and not file.binary:
                 self.builder.logs.append(Log(LogSource("file", node, name=name), file.path, file.blocks))
 
-    def if_objects(self, file: File, default: Default) -> bool:
-        """Reads a file if it is nothing but objects."""
+    def add_if_objects(self, file: File, default: ObjectDefaults) -> bool:
+        """Adds a file's objects if the file contains only objects. Returns whether it found an object or a list."""
         if not _looks_like_objects(file):
             return False
-        found = self.objects(file, default)
+        found = self.add_objects(file, default)
         return bool(found.count or found.lists)
 
-    def text(self, file: File, guess: LogSource | None = None) -> None:
+    def add_text(self, file: File, guess: LogSource | None = None) -> None:
         read_text(self.builder, file.path, file.blocks, guess=guess)
 
     def expect_logs_of(self, hosts: Iterable[str]) -> None:
-        """For the hosts whose logs the tool set out to take."""
-        self._hosts.update(hosts)
+        """Records the hosts whose logs the tool tried to collect."""
+        self._expected_hosts.update(hosts)
 
-    def hosts_gap(self) -> Gap | None:
-        """Names the expected hosts of which no log was read."""
+    def missing_host_logs_gap(self) -> Gap | None:
+        """The gap that names the expected hosts for which no log was read."""
         logged = {log.source.node for log in self.builder.logs if log.source.kind in ("unit", "journal", "kernel")}
         short = {host.partition(".")[0] for host in logged if not host[:1].isdigit()}
-        silent = sorted(
+        without_logs = sorted(
             host or "the host"
-            for host in self._hosts
+            for host in self._expected_hosts
             if not (host in logged or host.partition(".")[0] in short or (logged and not host))
         )
-        if not silent:
+        if not without_logs:
             return None
-        names = ", ".join(silent[:5]) + (f" and {len(silent) - 5} more" if len(silent) > 5 else "")
+        names = ", ".join(without_logs[:5]) + (f" and {len(without_logs) - 5} more" if len(without_logs) > 5 else "")
         remedy = "On each host, run: journalctl --no-pager --since -24h. On Talos: talosctl support -n NODE"
-        return Gap(silent[0], "host-logs-missing", f"The bundle holds no system log of {names}.", remedy)
+        return Gap(without_logs[0], "host-logs-missing", f"The bundle has no system log from {names}.", remedy)
 
     def check_size(self, path: str, blocks: Sequence[Block]) -> None:
-        """Refuses a giant object before the file is loaded. Every object has its metadata."""
-        run = 0
+        """Rejects an oversized object before the file is loaded. The word `metadata` marks each new object."""
+        bytes_since_metadata = 0
         for block in blocks if sum(block.size for block in blocks) > self.limits.max_object_size else ():
-            run = 0 if b"metadata" in block.read() else run + block.size
-            if run > self.limits.max_object_size:
-                raise too_large(path, self.limits)
+            bytes_since_metadata = 0 if b"metadata" in block.read() else bytes_since_metadata + block.size
+            if bytes_since_metadata > self.limits.max_object_size:
+                raise object_too_large(path, self.limits)
 
 
 def starts_as_objects(head: bytes) -> bool:

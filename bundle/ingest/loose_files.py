@@ -1,20 +1,20 @@
-"""Reads the files that belong to no known bundle, each by its content."""
+"""Reads the files that belong to no known bundle format. Each file's content decides how it is read."""
 
 import re
 from dataclasses import replace
 
 from bundle.ingest.converters import pictures_gap
-from bundle.ingest.documents import Default
+from bundle.ingest.file_reader import FileReader, starts_as_objects
 from bundle.ingest.files import File, Files
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.pod_logs import add_pod_logs
 from bundle.ingest.limits import DEFAULT_LIMITS
+from bundle.ingest.object_documents import ObjectDefaults
 from bundle.ingest.own_reports import is_own_report, own_reports_gap
-from bundle.ingest.reading import Reader, starts_as_objects
+from bundle.ingest.source_finder import SourceFinder
 from bundle.ingest.text.sources import source_of_path
 from bundle.ingest.text.structure import has_structure
 from bundle.ingest.unopenable import binary_gap
-from bundle.ingest.writers import Writers
 from bundle.model import Block, LogSource, Passage
 
 _DUMP_STREAM = re.compile(
@@ -30,14 +30,14 @@ _PAGE_END = re.compile(rb"</(?:html|body|pre|div|table)>\s*(?:<!--.*-->\s*)?\Z",
 _KINDLESS = re.compile(rb'items:\n|\s*(?:\[\s*)?\{\s*"(?:metadata|items)"')
 _SAMPLE = 1 << 16
 _LARGEST_PASTE = 1 << 20
-_MANIFESTS = Default()
+_MANIFESTS = ObjectDefaults()
 
 
-def read_loose(loose: Folder, reader: Reader, every_file: Files) -> None:
+def read_loose_files(loose: Folder, reader: FileReader, every_file: Files) -> None:
     builder = reader.builder
     if add_pod_logs(loose, reader, ""):
         builder.formats.append("text")
-    reader.lost_links += [file for file in loose.files.values() if file.link]
+    reader.outside_links += [file for file in loose.files.values() if file.link]
     if binary := [file.path for file in loose.files.values() if file.binary]:
         builder.gaps.append(binary_gap(binary))
     reports: list[str] = []
@@ -45,26 +45,26 @@ def read_loose(loose: Folder, reader: Reader, every_file: Files) -> None:
     objects: dict[str, File] = {}
     outputs: dict[str, File] = {}
     logs: dict[str, File] = {}
-    for name in _once_each(loose.files, every_file):
+    for name in _without_duplicates(loose.files, every_file):
         file = loose.files[name]
         head = file.head()[:_SAMPLE]
         if is_own_report(head):
             reports.append(file.path)
-        elif _is_page(file, head):
+        elif _is_web_page(file, head):
             outputs[name] = _page_text(file, reader)
         else:
             (objects if starts_as_objects(head) else outputs if has_structure(head) else logs)[name] = file
     for files in filter(None, (objects, outputs, logs)):
-        # One file that someone picked out and named may hold anything.
-        writers = Writers(builder, loose.files) if len(every_file) > 1 else None
+        # A single file that a person chose and named may contain anything, so its name is not used.
+        finder = SourceFinder(builder, loose.files) if len(every_file) > 1 else None
         for name, file in files.items():
-            guess = writers.source(name, file, may_be_log=files is logs) if writers else None
+            guess = finder.source(name, file, may_be_log=files is logs) if finder else None
             builder.formats.append(_read_by_content(file, reader, guess))
     builder.gaps += [own_reports_gap(reports)] if reports else []
 
 
-def _once_each(files: Files, every_file: Files) -> list[str]:
-    """A file and the links to it share their bytes. It is read once, under a name that says whose log it is."""
+def _without_duplicates(files: Files, every_file: Files) -> list[str]:
+    """The names to read, so that a file and its links are read only once. Prefers a name that identifies a log."""
     taken = {id(file.stored) for name, file in every_file.items() if name not in files}
     chosen: dict[int, str] = {}
     for name, file in files.items():
@@ -75,8 +75,8 @@ def _once_each(files: Files, every_file: Files) -> list[str]:
     return list(chosen.values())
 
 
-def _is_page(file: File, head: bytes) -> bool:
-    """A paste may start with the page that `curl` printed, so the start alone does not tell."""
+def _is_web_page(file: File, head: bytes) -> bool:
+    """Whether a file is a web page. The start is not enough, because a paste may start with the output of `curl`."""
     if not _PAGE_START.match(head, 0, 4096):
         return False
     return file.path.lower().endswith((".html", ".htm", ".xhtml")) or bool(
@@ -84,7 +84,7 @@ def _is_page(file: File, head: bytes) -> bool:
     )
 
 
-def _page_text(file: File, reader: Reader) -> File:
+def _page_text(file: File, reader: FileReader) -> File:
     from bundle.ingest.converters.web_pages import page_text
     from bundle.ingest.spool import blocks_of
 
@@ -94,19 +94,19 @@ def _page_text(file: File, reader: Reader) -> File:
     return replace(file, path=f"{file.path}!/text", stored=blocks)
 
 
-def _read_by_content(file: File, reader: Reader, guess: LogSource | None) -> str:
-    """Gives the name of the format that the file turned out to have."""
+def _read_by_content(file: File, reader: FileReader, guess: LogSource | None) -> str:
+    """Reads a file, and returns the name of the detected format."""
     if _DUMP_STREAM.match(file.head()) and any(_DUMP_PROOF.search(block.read()) for block in file.blocks):
         from bundle.ingest.formats.cluster_info import read_stream
 
         read_stream(file, reader)
         return "cluster-info dump"
-    # The reader of pastes is slower and knows only the usual limits, but it notices an object that someone shortened.
-    saved = file.size > _LARGEST_PASTE or _OBJECTS_NAME.search(file.path) or reader.limits != DEFAULT_LIMITS
+    # The paste reader is slower and uses only the default limits, but it detects an object that a person shortened.
+    is_saved_output = file.size > _LARGEST_PASTE or _OBJECTS_NAME.search(file.path) or reader.limits != DEFAULT_LIMITS
     # A list that names no kind was written by a program.
-    if (saved or _KINDLESS.match(file.head())) and reader.if_objects(file, _MANIFESTS):
+    if (is_saved_output or _KINDLESS.match(file.head())) and reader.add_if_objects(file, _MANIFESTS):
         last = file.stored[-1]
         reader.builder.passages.append(Passage(file.path, 1, last.first_line + len(last.lines()) - 1, "objects"))
     else:
-        reader.text(file, guess)
+        reader.add_text(file, guess)
     return "text"

@@ -1,4 +1,4 @@
-"""Finds each bundle among an input's files by its marker files, and hands it to its format."""
+"""Detects each bundle among the input's files by its marker files, and calls the reader of its format."""
 
 import importlib
 import re
@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import NamedTuple
 
+from bundle.ingest.file_reader import FileReader
 from bundle.ingest.files import File, Files
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.limits import Limits
 from bundle.ingest.links import links_gap
-from bundle.ingest.loose import read_loose
-from bundle.ingest.reading import Reader
+from bundle.ingest.loose_files import read_loose_files
 from bundle.model import BundleBuilder, Listing
 from bundle.model.coverage import DAMAGE_CODES
 
 
 class Format(NamedTuple):
-    """`marker` matches a name from the bundle's root on. It is loose, since an upload may have lost any one file.
+    """`marker` matches paths relative to the bundle's root. It matches many, because any one file may be missing.
 
-    The module has `read(folder, reader)`, and `captured(folder)` if its tool says when it ran.
+    The module has `read(folder, reader)`, and `captured(folder)` if the tool records the capture time.
     """
 
     name: str
@@ -53,10 +53,10 @@ FORMATS = (
     Format("cluster-info dump", "cluster_info", r"[^/]+/replication-controllers\.(?:json|yaml|txt)"),
 )
 _MARKER = re.compile(r"(?:^|(?<=/))(?:" + "|".join(f"({format.marker})" for format in FORMATS) + ")$")
-_OUR_MANIFEST = re.compile(r"(?:^|(?<=/))manifest(?:\.copy)?\.json$")
+_KUBECASE_MANIFEST = re.compile(r"(?:^|(?<=/))manifest(?:\.copy)?\.json$")
 
 
-class _Found(NamedTuple):
+class _DetectedBundle(NamedTuple):
     format: Format
     module: ModuleType
     folder: Folder
@@ -64,56 +64,56 @@ class _Found(NamedTuple):
 
 
 def read_files(files: Files, builder: BundleBuilder, limits: Limits) -> None:
-    reader = Reader(builder, limits)
+    reader = FileReader(builder, limits)
     damaged = any(gap.code in DAMAGE_CODES for gap in builder.gaps)
     loose = Folder("", dict(sorted(files.items())), damaged=damaged)
-    _read_our_own(loose, builder)
-    # Where several nodes' archives show the same thing, only the first one's is read. So the newest goes first.
-    for format, module, folder, captured in sorted(_bundles(loose), key=lambda found: -(found.captured or 0)):
+    _read_kubecase_bundles(loose, builder)
+    # If several nodes' archives contain the same data, only the first copy is read. So the newest archive goes first.
+    for format, module, folder, captured in sorted(_detect_bundles(loose), key=lambda found: -(found.captured or 0)):
         listings = len(builder.listings)
         module.read(folder, reader)
-        builder.listings += _cluster_wide(builder.listings[listings:], reader)
+        builder.listings += _cluster_wide_listings(builder.listings[listings:], reader)
         builder.formats.append(format.name)
         builder.captured = max(filter(None, (builder.captured, captured)), default=None)
         loose.files |= {folder.root + name: file for name, file in folder.files.items()}
         # The files that the tool leaves beside its folder are part of the bundle too.
-        if beside := getattr(module, "BESIDE", None):
-            reader.keep(loose.named(re.escape(re.sub(r"[^/]*/$", "", folder.root)) + f"(?:{beside})"))
-    read_loose(loose, reader, files)
-    builder.gaps += [links_gap(reader.lost_links)] if reader.lost_links else []
-    builder.gaps += filter(None, (*reader.errors.gaps(), reader.hosts_gap()))
+        if beside := getattr(module, "FILES_BESIDE_FOLDER", None):
+            reader.keep_unscanned(loose.named(re.escape(re.sub(r"[^/]*/$", "", folder.root)) + f"(?:{beside})"))
+    read_loose_files(loose, reader, files)
+    builder.gaps += [links_gap(reader.outside_links)] if reader.outside_links else []
+    builder.gaps += filter(None, (*reader.errors.gaps(), reader.missing_host_logs_gap()))
 
 
-def _read_our_own(loose: Folder, builder: BundleBuilder) -> None:
-    for root in sorted({name[: found.start()] for name in loose.files if (found := _OUR_MANIFEST.search(name))}):
+def _read_kubecase_bundles(loose: Folder, builder: BundleBuilder) -> None:
+    for root in sorted({name[: found.start()] for name in loose.files if (found := _KUBECASE_MANIFEST.search(name))}):
         from bundle.archive.reader import read_members
 
-        if read_members(_under(root, loose), builder):
+        if read_members(_files_under(root, loose), builder):
             loose.take(re.escape(root) + (".+" if root else r"manifest(?:\.copy)?\.json|[^/!]+/.+"))
 
 
-def _bundles(loose: Folder) -> Iterator[_Found]:
-    """Inner bundles come first, so that an outer one does not take their files."""
+def _detect_bundles(loose: Folder) -> Iterator[_DetectedBundle]:
+    """Finds the bundles. Inner bundles come first, so that an outer bundle does not take their files."""
     roots: dict[str, Format] = {}
     for name in loose.files:
         if found := _MARKER.search(name):
             roots.setdefault(name[: found.start()], FORMATS[(found.lastindex or 1) - 1])
     for root, format in sorted(roots.items(), reverse=True):
-        folder = Folder(root, _under(root, loose), damaged=loose.damaged)
+        folder = Folder(root, _files_under(root, loose), damaged=loose.damaged)
         if len(folder.files) < 2:
-            continue  # Someone picked this one file out of a bundle, so it is meant to be read whatever it is.
+            continue  # A person picked this single file out of a bundle, so read it as a loose file.
         module = importlib.import_module(f"bundle.ingest.formats.{format.module}")
         for name in folder.files:
             del loose.files[root + name]
-        yield _Found(format, module, folder, module.captured(folder) if hasattr(module, "captured") else None)
+        yield _DetectedBundle(format, module, folder, module.captured(folder) if hasattr(module, "captured") else None)
 
 
-def _under(root: str, loose: Folder) -> dict[str, File]:
+def _files_under(root: str, loose: Folder) -> dict[str, File]:
     return {name[len(root) :]: file for name, file in loose.files.items() if name.startswith(root)}
 
 
-def _cluster_wide(listings: list[Listing], reader: Reader) -> list[Listing]:
-    """A kind that was listed in every namespace there is, was listed in the cluster."""
+def _cluster_wide_listings(listings: list[Listing], reader: FileReader) -> list[Listing]:
+    """Cluster-wide listings for the kinds that were listed in every namespace."""
     if Listing("", "Namespace") not in listings or not reader.namespaces:
         return []
     scopes: dict[tuple[str, str], set[str | None]] = {}

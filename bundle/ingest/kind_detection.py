@@ -1,4 +1,4 @@
-"""Tells the kind of an object that does not state it. Go's typed clients leave out `kind` and `apiVersion`."""
+"""Detects the kind of an object from its fields. Go's typed clients leave out `kind` and `apiVersion`."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import msgspec
 
 from bundle.model import dig
 
-# Each kind with a field that only it has. The first that fits is taken.
-_TELLING_FIELDS = (
+# Each kind, with a field that only this kind has. The first match is used.
+_IDENTIFYING_FIELDS = (
     ("Event", "involvedObject"),
     ("Pod", "spec.containers"),
     ("Node", "status.nodeInfo"),
@@ -33,7 +33,7 @@ _TELLING_FIELDS = (
 )
 
 
-def kind_by_shape(raw: bytes) -> str:
-    """Empty if no field tells."""
+def kind_from_fields(raw: bytes) -> str:
+    """The kind that an object's fields identify, or an empty string."""
     fields: Any = msgspec.json.decode(raw)
-    return next((kind for kind, path in _TELLING_FIELDS if dig(fields, path) is not None), "")
+    return next((kind for kind, path in _IDENTIFYING_FIELDS if dig(fields, path) is not None), "")

@@ -1,4 +1,4 @@
-"""Text that is not held in memory as it is. Of a large cluster's objects, a report quotes only a few."""
+"""Keeps text compressed, or reads it again on demand. A report quotes only a few of a large cluster's objects."""
 
 import importlib
 import sys
@@ -15,7 +15,7 @@ class Packed(NamedTuple):
 
     @property
     def size(self) -> int:
-        """As it was before packing."""
+        """The size before compression."""
         size: int = zstd_module().get_frame_info(self.data).decompressed_size
         return size
 
@@ -37,21 +37,21 @@ class Packer:
 
 
 class _StoredSighting(Sighting):
-    """Its third field holds the packed text, or the block in which the text is line `line`."""
+    """A Sighting whose third field is the compressed text, or the Block that contains the line."""
 
     __slots__ = ()
 
     @property
     def text(self) -> str | bytes:
-        held: str | bytes | Packed | Block = self[2]
-        if isinstance(held, Block):
-            offset = self.line - held.first_line
-            return b"".join(_lines(held)[offset : offset + 1])
-        return held.unpacked() if isinstance(held, Packed) else held
+        stored: str | bytes | Packed | Block = self[2]
+        if isinstance(stored, Block):
+            offset = self.line - stored.first_line
+            return b"".join(_lines(stored)[offset : offset + 1])
+        return stored.unpacked() if isinstance(stored, Packed) else stored
 
 
 def stored_sighting(path: str, line: int, text: Packed | Block, origin: Origin | None) -> Sighting:
-    """With a Block, for a sighting of one whole line of it."""
+    """A Sighting that loads its text on demand. If `text` is a Block, the sighting is one whole line of it."""
     return tuple.__new__(_StoredSighting, (path, line, text, origin))
 
 

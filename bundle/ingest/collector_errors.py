@@ -1,4 +1,4 @@
-"""Another tool's collection errors, as gaps."""
+"""Turns the errors of another tool's collector into gaps."""
 
 import re
 from collections.abc import Iterator
@@ -27,13 +27,13 @@ _LOG_FAILED = re.compile(
     rb'|: pods "[^"]+" not found)).*)'
 )
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
-# Collectors ask for the run or the boot before this one, whether or not there was one.
+# Collectors request the previous run or boot even if there was none, so these errors are harmless.
 _NO_EARLIER_RUN = re.compile(r"previous terminated container .* not found|No such boot ID|Specifying boot ID")
-_PARTICULARS = re.compile(r'"[^"]*"|\[[^]]*\]|\([^)]*\)|\S*[\d/-]\S*')
+_VARIABLE_PARTS = re.compile(r'"[^"]*"|\[[^]]*\]|\([^)]*\)|\S*[\d/-]\S*')
 
 
 def command_error(file: File) -> str:
-    """The error that stands where a command's output should, if one does."""
+    """The error that a file contains instead of a command's output, or an empty string."""
     text = _COLOUR.sub(b"", file.read()) if file.size <= _LARGEST_ERROR else b""
     found = _COMMAND_FAILED.search(text)
     only_warnings_before = found and re.fullmatch(
@@ -43,13 +43,13 @@ def command_error(file: File) -> str:
 
 
 def log_error(text: bytes) -> str:
-    """The error that stands where a container's log should, if one does."""
+    """The error that a text contains instead of a container's log, or an empty string."""
     found = _LOG_FAILED.match(text) if len(text) <= _LARGEST_ERROR else None
     return found[1].decode(errors="replace") if found and text[found.end() :].count(b"\n") < 3 else ""
 
 
-class ToolErrors:
-    """One fault spoils many files, so errors that differ only in names make one gap."""
+class CollectorErrors:
+    """One problem often affects many files, so errors that differ only in names become one gap."""
 
     def __init__(self) -> None:
         self._errors: dict[str, tuple[str, list[str]]] = {}
@@ -57,16 +57,16 @@ class ToolErrors:
     def add(self, path: str, error: str) -> None:
         error = " ".join(mask(error[:_LARGEST_ERROR]).split())[:_LONGEST_MESSAGE]
         if error and not _NO_EARLIER_RUN.search(error):
-            self._errors.setdefault(_PARTICULARS.sub("", error), (error, []))[1].append(path)
+            self._errors.setdefault(_VARIABLE_PARTS.sub("", error), (error, []))[1].append(path)
 
     def gaps(self) -> Iterator[Gap]:
         for error, paths in self._errors.values():
             more = f" (and {len(paths) - 1} more like it)" if len(paths) > 1 else ""
             forbidden = "forbidden" in error.lower()
-            remedy = "with an account that may read it" if forbidden else "once that is put right"
+            remedy = "with an account that has permission to read it" if forbidden else "after you fix this error"
             yield Gap(
                 paths[0],
                 "forbidden" if forbidden else "collector-error",
                 f"The collector reported: {error}{more}",
-                f"If this is needed, collect again {remedy}.",
+                f"If you need this data, collect again {remedy}.",
             )

@@ -1,4 +1,4 @@
-"""YAML to JSON: rapidyaml for what programs write, PyYAML for the rest."""
+"""Converts YAML to JSON. Uses rapidyaml for the simple YAML that programs write, and PyYAML for the rest."""
 
 import os
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import msgspec
 
 from bundle.ingest.limits import DEFAULT_LIMITS, Limits
-from bundle.ingest.signs import Signs
+from bundle.ingest.pattern_set import PatternSet
 
-# rapidyaml leaves anchors, tags, octals, `True` and `~` unresolved, and takes a hash such as 12e34567 for a number.
-_NEEDS_PYYAML = Signs(
+# rapidyaml does not resolve anchors, tags, octals, `True` and `~`, and reads a hash such as 12e34567 as a number.
+_NEEDS_PYYAML = PatternSet(
     rb": (?:[&!][\w!]|(?:0\d+|\d+e\d+|True|False|TRUE|FALSE|~|Null|NULL)(?:\n|$))", rb"[-\[,] ?&[\w-]+\s"
 )
 # rapidyaml's tree can take 400 times the memory of its text.
@@ -20,14 +20,14 @@ _silenced = False
 
 def yaml_to_json(text: bytes, limits: Limits = DEFAULT_LIMITS, path: str = "The input") -> bytes:
     """One document as compact JSON. Unquoted times stay text. Raises ValueError if it is not YAML."""
-    if len(text) <= _LARGEST_TREE and not _NEEDS_PYYAML.occur_in(text):
+    if len(text) <= _LARGEST_TREE and not _NEEDS_PYYAML.occurs_in(text):
         import ryml
 
         try:
             with without_stderr():
-                # `emit_json` never frees its buffer. One that is too small here raises IndexError.
+                # `emit_json` never frees its buffer, so pass a buffer. A buffer that is too small raises IndexError.
                 pretty = ryml.emit_json_in_place(ryml.parse_in_arena(text), bytearray(4 * len(text) + 100))
-            # msgspec does not check the encoding of what it only formats.
+            # msgspec does not validate UTF-8 when it only formats JSON.
             return msgspec.json.format(str(pretty, "utf-8").encode(), indent=-1)
         except (ryml.ExceptionBasic, ryml.ExceptionParse, ryml.ExceptionVisit, ValueError, IndexError, TypeError):
             pass
@@ -41,7 +41,10 @@ def yaml_to_json(text: bytes, limits: Limits = DEFAULT_LIMITS, path: str = "The 
 
 @contextmanager
 def without_stderr() -> Iterator[None]:
-    """rapidyaml prints each parse error from C, with no way to turn that off. Only the outermost use costs time."""
+    """Discards standard error, because rapidyaml prints each parse error from C and has no option to stop that.
+
+    Nested uses cost nothing.
+    """
     global _silenced
     try:
         saved = None if _silenced else os.dup(2)

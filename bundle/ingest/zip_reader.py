@@ -1,4 +1,7 @@
-"""Walks a zip file. `zipfile` reads the directory; members are read here, in bounded steps and also without one."""
+"""Reads a zip file. `zipfile` reads only the central directory.
+
+This module reads the members in chunks of limited size, even if the directory is missing.
+"""
 
 import mmap
 import re
@@ -10,7 +13,7 @@ from typing import IO
 
 from zlib_ng.zlib_ng import crc32
 
-from bundle.ingest.encodings import name_of
+from bundle.ingest.encodings import decode_path
 from bundle.ingest.streams import DamageError, Member, Stream, one_frame
 
 _LOCAL_MARK, _SPLIT_MARK = b"PK\x03\x04", b"PK\x07\x08"
@@ -26,8 +29,9 @@ _STEP = 64 << 10
 
 
 def zip_members(file: IO[bytes], count: Callable[[], None], volumes: Sequence[int] = ()) -> Iterator[Member]:
-    """The files and links; `count` is called for every entry. Without a directory, damage is raised at the end.
+    """Yields the files and links, and calls `count` for every entry.
 
+    If the directory is missing, DamageError is raised at the end.
     `volumes` are the offsets at which the parts of a split zip start.
     """
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -42,7 +46,7 @@ def zip_members(file: IO[bytes], count: Callable[[], None], volumes: Sequence[in
             kind = (entry.external_attr >> 16) & _FILE_TYPE
             if kind == _LINK and not _problem(entry):
                 link = _member(data, entry)
-                yield link._replace(link=name_of(link.content.peek(_LONGEST_LINK)))
+                yield link._replace(link=decode_path(link.content.peek(_LONGEST_LINK)))
             elif not entry.filename.endswith("/") and kind in (0, _REGULAR):
                 yield _member(data, entry)
 
@@ -54,27 +58,27 @@ def ends_as_zip(path: Path) -> bool:
 
 
 def _directory(file: IO[bytes], data: mmap.mmap, volumes: Sequence[int]) -> list[zipfile.ZipInfo] | None:
-    """None if it is lost, or does not lead to the members."""
+    """The central directory. None if the directory is missing or its offsets do not point to the members."""
     try:
         entries = zipfile.ZipFile(file).infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, struct.error, OverflowError):
         return None
     for entry in entries if volumes and data[:4] == _SPLIT_MARK else ():
-        # Each offset counts from its own part. `zipfile` took them all to count from the last one.
+        # Each offset is relative to its own part, but `zipfile` treated all offsets as relative to the last part.
         entry.header_offset += volumes[min(entry.volume, len(volumes) - 1)] - volumes[-1]
     last = len(data) - _LOCAL_HEADER.size
     offsets = {entry.header_offset for entry in entries}
     if not all(0 <= offset <= last and data[offset : offset + 4] == _LOCAL_MARK for offset in offsets):
         return None
-    # In a zip that was cut, `zipfile` may have found the directory of another zip that is stored in it.
+    # In a truncated zip, `zipfile` may have found the directory of another zip that is stored inside.
     return None if data[:4] == _LOCAL_MARK and (0 not in offsets or len(offsets) < len(entries)) else entries
 
 
 def _member(data: mmap.mmap, entry: zipfile.ZipInfo) -> Member:
     name = entry.filename
     if not name.isascii() and not entry.flag_bits & 0x800:
-        name = name_of(name.encode("cp437"))
-    return Member(name.replace("\\", "/"), entry.file_size, Stream(_checked(data, entry)), _problem(entry))
+        name = decode_path(name.encode("cp437"))
+    return Member(name.replace("\\", "/"), entry.file_size, Stream(_checksummed_content(data, entry)), _problem(entry))
 
 
 def _problem(entry: zipfile.ZipInfo) -> str:
@@ -85,7 +89,7 @@ def _problem(entry: zipfile.ZipInfo) -> str:
     return ""
 
 
-def _checked(data: mmap.mmap, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+def _checksummed_content(data: mmap.mmap, entry: zipfile.ZipInfo) -> Iterator[bytes]:
     start = entry.header_offset + _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack_from(data, entry.header_offset)[-2:])
     checksum = 0
     for chunk in _content(data, start, start + entry.compress_size, entry.compress_type):
@@ -101,7 +105,7 @@ def _content(data: mmap.mmap, start: int, end: int, method: int) -> Iterator[byt
 
 
 def _salvaged(data: mmap.mmap, count: Callable[[], None]) -> Iterator[Member]:
-    """Members by their own headers, for an upload that lost its end."""
+    """Finds the members by their local headers, for a truncated upload."""
     position = 0
     while 0 <= (position := data.find(_LOCAL_MARK, position)) <= len(data) - _LOCAL_HEADER.size:
         count()
@@ -110,7 +114,7 @@ def _salvaged(data: mmap.mmap, count: Callable[[], None]) -> Iterator[Member]:
             data, position
         )
         position += _LOCAL_HEADER.size
-        name = name_of(data[position : position + name_size]).replace("\\", "/")
+        name = decode_path(data[position : position + name_size]).replace("\\", "/")
         start = position + name_size + extra_size
         if entry.flag_bits & _SIZES_FOLLOW or packed_size == 0xFFFFFFFF:
             # Compressed data marks its own end. Stored data runs to the record that states its size.
