@@ -1,1 +1,1 @@
-"""Our own bundle format, as docs/bundle-format.md describes it."""
+"""Reads and writes the kubecase bundle format, which docs/bundle-format.md describes."""

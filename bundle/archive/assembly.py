@@ -9,7 +9,7 @@ from zlib_ng import zlib_ng
 
 from bundle.archive.locator import HEADER_SIZE, Locator
 from bundle.archive.manifest import MANIFEST, MANIFEST_COPY, BlockEntry, FileEntry, Manifest
-from bundle.archive.spool import SMALL, Part, Spool
+from bundle.archive.spool import SMALL_PART_SIZE, Part, Spool
 from bundle.model.logs import BLOCK_SIZE
 
 _LAST_DEFLATE_BLOCK = b"\x03\x00"
@@ -22,7 +22,7 @@ class Member(NamedTuple):
 
 
 def assemble(manifest: Manifest, members: Sequence[Member], spool: Spool, time: int) -> Iterator[bytes]:
-    """Completes the manifest's index, and gives the archive piece by piece."""
+    """Fills in the manifest's index, and yields the archive piece by piece."""
     packer = _Packer(spool, manifest.folder, time)
     blocks = list(spool.put_all(packer.pack(members), final=True))
     manifest.files = [member.entry for member in members]
@@ -62,11 +62,11 @@ def _padding(size: int) -> bytes:
 
 
 class _Packer:
-    """A large part is a block as it stands. Headers, padding and small parts are packed into the blocks between."""
+    """Makes the blocks. A large part is one block. Headers, padding and small parts share the blocks in between."""
 
     def __init__(self, spool: Spool, folder: str, time: int) -> None:
         self._spool, self._folder, self._time = spool, folder, time
-        #: For each block, the line of a file that it starts at.
+        #: For each block, the line number in its file at which the block starts.
         self.lines: list[int] = []
 
     def header(self, path: str, size: int) -> bytes:
@@ -98,7 +98,7 @@ class _Packer:
             yield header, 1
             line = 1
             for part in parts:
-                yield part if part.size >= SMALL else self._spool.data(part), line
+                yield part if part.size >= SMALL_PART_SIZE else self._spool.data(part), line
                 line += part.lines
             if padding := _padding(entry.size):
                 yield padding, 1

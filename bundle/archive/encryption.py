@@ -12,13 +12,13 @@ from bundle.errors import KubecaseError
 
 IDENTITY_VARIABLE = "KUBECASE_IDENTITY"
 
-_STARTS = (b"age-encryption.org/v1\n", b"-----BEGIN AGE ENCRYPTED FILE-----")
+_AGE_HEADERS = (b"age-encryption.org/v1\n", b"-----BEGIN AGE ENCRYPTED FILE-----")
 _DEFAULT_IDENTITIES = ("~/.ssh/id_ed25519", "~/.ssh/id_rsa")
 _KEY_KINDS = "an age public key (age1...), or an SSH public key of type ssh-ed25519 or ssh-rsa"
 
 
 def is_encrypted(start: bytes) -> bool:
-    return start.startswith(_STARTS)
+    return start.startswith(_AGE_HEADERS)
 
 
 def check_public_key(key: str) -> None:
@@ -26,7 +26,7 @@ def check_public_key(key: str) -> None:
 
 
 def public_keys(given: Iterable[str]) -> list[str]:
-    """Each of `given` is a public key, or a file with one on each line."""
+    """Returns the checked public keys. Each item of `given` is a public key, or a file with one key on each line."""
     keys: list[str] = []
     for value in map(str.strip, given):
         if os.path.isfile(path := os.path.expanduser(value)):  # noqa: PTH111, PTH113  # a key is too long for Path
@@ -44,7 +44,7 @@ def _recipient(key: str) -> Any:
     import pyrage
 
     if "PRIVATE KEY" in key or "AGE-SECRET-KEY" in key.upper():
-        raise KubecaseError(f"A private key was given to encrypt to. Keep it to yourself, and give {_KEY_KINDS}.")
+        raise KubecaseError(f"A private key was given as the encryption key. Keep it secret, and give {_KEY_KINDS}.")
     try:
         return (pyrage.x25519 if key.startswith("age1") else pyrage.ssh).Recipient.from_str(key.strip())
     except pyrage.RecipientError as error:
@@ -63,7 +63,10 @@ def encrypt(pieces: Iterator[bytes], file: BinaryIO, keys: Sequence[str]) -> Non
 
 
 class _Pipe:
-    """Both ends for pyrage, which hides why a read or a write failed: a full disk, or Ctrl-C."""
+    """The input and output file for pyrage.
+
+    It records why a read or write failed, such as a full disk or Ctrl-C, because pyrage hides the reason.
+    """
 
     def __init__(self, pieces: Iterator[bytes], file: BinaryIO) -> None:
         self._pieces, self._file, self._piece = pieces, file, io.BytesIO()
@@ -90,12 +93,12 @@ class _Pipe:
 
 
 def decrypted(data: bytes, name: str) -> bytes:
-    """In memory. Of a file that is cut off or damaged, the part before the damage, which age has authenticated."""
+    """Decrypts in memory. For a cut-off or damaged file, returns the authenticated part before the damage."""
     import pyrage
 
     named = [Path(path).expanduser() for path in os.environ.get(IDENTITY_VARIABLE, "").split(os.pathsep) if path]
-    usual = [path for path in (Path(path).expanduser() for path in _DEFAULT_IDENTITIES) if path.is_file()]
-    for identity in _identities(named, usual, may_be_ssh=b"\n-> ssh-" in data[:65536] or data.startswith(b"-")):
+    defaults = [path for path in (Path(path).expanduser() for path in _DEFAULT_IDENTITIES) if path.is_file()]
+    for identity in _identities(named, defaults, may_be_ssh=b"\n-> ssh-" in data[:65536] or data.startswith(b"-")):
         plain = io.BytesIO()
         try:
             pyrage.decrypt_io(io.BytesIO(data), plain, [identity])
@@ -104,47 +107,47 @@ def decrypted(data: bytes, name: str) -> bytes:
                 continue
             if not plain.tell():
                 raise KubecaseError(
-                    f"{name} is encrypted, and is cut off or damaged near its start. Have the file sent again."
+                    f"{name} is encrypted, and is cut off or damaged near its start. Ask for the file to be sent again."
                 ) from error
         return plain.getvalue()
-    tried = f"no key in {', '.join(map(str, named + usual))} opens it" if named or usual else "no key was given"
+    tried = f"no key in {', '.join(map(str, named + defaults))} opens it" if named or defaults else "no key was given"
     raise KubecaseError(
         f"{name} is encrypted, and {tried}. Give the private key's file with --identity or {IDENTITY_VARIABLE}."
     )
 
 
 def sealing(keep: Callable[[bytes], Callable[[], bytes]]) -> Callable[[bytes], Callable[[], bytes]]:
-    """Wraps a store that may spill to the disk, so that it sees only bytes encrypted with a key in memory."""
+    """Wraps a store that may write to disk, so that the store gets only encrypted bytes. The key stays in memory."""
     key = os.urandom(32)
 
     def sealed(data: bytes) -> Callable[[], bytes]:
         nonce = os.urandom(16)
-        read = keep(scrambled(data, key, nonce))
-        return lambda: scrambled(read(), key, nonce)
+        read = keep(aes_ctr(data, key, nonce))
+        return lambda: aes_ctr(read(), key, nonce)
 
     return sealed
 
 
-def scrambled(data: bytes, key: bytes, nonce: bytes) -> bytes:
+def aes_ctr(data: bytes, key: bytes, nonce: bytes) -> bytes:
     """AES in counter mode, in which encrypting and decrypting are the same."""
     from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
     return Cipher(algorithms.AES(key), modes.CTR(nonce)).encryptor().update(data)
 
 
-def _identities(named: Sequence[Path], usual: Sequence[Path], *, may_be_ssh: bool) -> Iterator[Any]:
-    """The keys with a passphrase come last, so that the user is asked only when no other key fits."""
+def _identities(named: Sequence[Path], defaults: Sequence[Path], *, may_be_ssh: bool) -> Iterator[Any]:
+    """Yields the private keys. Keys with a passphrase come last, so the user is asked only if no other key works."""
     import pyrage
 
     locked: list[tuple[Path, bytes]] = []
-    for path in (*named, *usual):
+    for path in (*named, *defaults):
         text = _read(path)
         try:
             if "PRIVATE KEY-----" not in text:
                 yield from map(pyrage.x25519.Identity.from_str, _key_lines(text))
             else:
                 yield _ssh_identity(text.encode(), None)
-        except TypeError:  # how `cryptography` says that it needs the passphrase
+        except TypeError:  # `cryptography` raises this when the key needs a passphrase.
             locked.append((path, text.encode()))
         except (pyrage.IdentityError, ValueError) as error:
             if path in named:
@@ -153,7 +156,9 @@ def _identities(named: Sequence[Path], usual: Sequence[Path], *, may_be_ssh: boo
                 ) from error
     for path, key in locked if may_be_ssh else ():
         if not _can_ask():
-            raise KubecaseError(f"{path} has a passphrase, and there is no terminal to ask for it. Run this in one.")
+            raise KubecaseError(
+                f"{path} has a passphrase, but there is no terminal to ask for it. Run this command in a terminal."
+            )
         try:
             yield _ssh_identity(key, getpass.getpass(f"Passphrase for {path}: ").encode())
         except (pyrage.IdentityError, TypeError, ValueError) as error:

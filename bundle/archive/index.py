@@ -1,4 +1,4 @@
-"""Reads single blocks of an archive through its index, none of whose numbers is trusted."""
+"""Reads single blocks of an archive through its index. Every number in the index is treated as untrusted."""
 
 import io
 import os
@@ -16,14 +16,14 @@ from zlib_ng import zlib_ng
 
 from bundle.archive import damage
 from bundle.archive.encryption import decrypted, is_encrypted
-from bundle.archive.loading import Stored
+from bundle.archive.loading import StoredFile
 from bundle.archive.locator import HEADER_SIZE, Locator, locators
-from bundle.archive.manifest import LARGEST_BLOCK, LARGEST_MANIFEST, FileEntry, Manifest
+from bundle.archive.manifest import MAX_BLOCK_SIZE, MAX_MANIFEST_SIZE, FileEntry, Manifest
 from bundle.model import Block, DamagedBlockError
 
-_RAW = -15
+_RAW_DEFLATE = -15
 _PLAIN_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
-# Checksums keep a real manifest from shrinking more than about tenfold.
+# A real manifest contains checksums, so it compresses to no less than about a tenth of its size.
 _MANIFEST_EXPANSION = 100
 _SMALL_MANIFEST = 8 << 20
 
@@ -54,28 +54,30 @@ class ArchiveFile:
             return os.pread(self._file.fileno(), length, position)
 
     def inflate(self, position: int, length: int, size: int) -> bytes:
-        """What is there of a block, unchecked, and never much more than `size` bytes."""
+        """Decompresses as much of a block as exists, without checking it. Returns at most `size` + 1 bytes."""
         try:
-            return zlib_ng.decompressobj(_RAW).decompress(self.read(position, min(length, 2 * size + 64)), size + 1)
+            return zlib_ng.decompressobj(_RAW_DEFLATE).decompress(
+                self.read(position, min(length, 2 * size + 64)), size + 1
+            )
         except zlib_ng.error:  # type: ignore[misc]  # its stub calls the class an instance
             return b""
 
-    def checked(self, position: int, length: int, size: int, crc32: int) -> bytes | None:
+    def inflate_checked(self, position: int, length: int, size: int, crc32: int) -> bytes | None:
         data = self.inflate(position, length, size)
         return data if len(data) == size and zlib_ng.crc32(data) == crc32 else None
 
     def manifest(self) -> tuple[Locator, bytes, bool] | None:
-        """The locator that holds, the manifest's text, and whether it had to come from the copy."""
+        """Returns the valid locator, the manifest's text, and whether the text came from the manifest's copy."""
         for locator in self.locators:
-            if locator.size <= min(max(_MANIFEST_EXPANSION * locator.length, _SMALL_MANIFEST), LARGEST_MANIFEST):
+            if locator.size <= min(max(_MANIFEST_EXPANSION * locator.length, _SMALL_MANIFEST), MAX_MANIFEST_SIZE):
                 for position in (locator.manifest, locator.copy):
-                    if text := self.checked(position, locator.length, locator.size, locator.crc32):
+                    if text := self.inflate_checked(position, locator.length, locator.size, locator.crc32):
                         return locator, text, position != locator.manifest
         return None
 
 
-class GzipFrom(io.RawIOBase):
-    """The archive from a block on, as a gzip file. Its final checksum cannot hold."""
+class GzipTail(io.RawIOBase):
+    """The rest of the archive from a given block, as a gzip file. Its final checksum will not match."""
 
     def __init__(self, file: ArchiveFile, position: int) -> None:
         self._file, self._position, self._held = file, position, _PLAIN_GZIP_HEADER
@@ -99,14 +101,14 @@ class Index:
         self._offsets = list(accumulate((block.size for block in manifest.blocks), initial=0))
         # Small files share a block, and are read one after the other.
         self._shared = lru_cache(maxsize=8)(self._block)
-        self._remains = lru_cache(maxsize=1)(self._unchecked)
+        self._cut_block = lru_cache(maxsize=1)(self._unchecked)
 
     @property
     def expanded_size(self) -> int:
         return self._offsets[-1]
 
-    def holds(self) -> bool:
-        """Whether the blocks fill the archive, and the files follow each other within them."""
+    def is_consistent(self) -> bool:
+        """Whether the blocks fill the archive, and the files lie in order within the blocks."""
         end = 0
         for entry in self._manifest.files:
             if entry.size < 0 or entry.offset < end:
@@ -116,28 +118,28 @@ class Index:
             0 <= self.expanded_size - end < 512
             and 0 < self._locator.copy - self._positions[-1] < 4096
             and all(
-                block.length > 0 and 0 < block.size <= LARGEST_BLOCK and block.line > 0
+                block.length > 0 and 0 < block.size <= MAX_BLOCK_SIZE and block.line > 0
                 for block in self._manifest.blocks
             )
         )
 
-    def stored(self, entry: FileEntry) -> Stored | None:
-        """The file's blocks as far as the archive goes; None if nothing of it is there."""
+    def stored(self, entry: FileEntry) -> StoredFile | None:
+        """Returns the file's blocks up to the end of the archive, or None if the archive ends before the file."""
         blocks = []
         for number, start, end, line in self._pieces(entry):
             if self._positions[number + 1] > self._file.size:
-                data = self._remains(number)[start:end]
+                data = self._cut_block(number)[start:end]
                 whole = len(data) == end - start
                 if data := data if whole else data[: data.rfind(b"\n") + 1]:
                     blocks.append(Block.of(data, line))
                 if not whole:
-                    return Stored(blocks, cut=True) if blocks else None
+                    return StoredFile(blocks, cut=True) if blocks else None
             else:
                 blocks.append(Block(line, end - start, partial(self._read, number, start, end, entry.path, line)))
-        return Stored(blocks)
+        return StoredFile(blocks)
 
     def _pieces(self, entry: FileEntry) -> Iterator[tuple[int, int, int, int]]:
-        """Each block that holds a piece of the file, the piece's bounds in it, and its first line."""
+        """Yields each piece of the file: its block number, its start and end in the block, and its first line."""
         offset, end = entry.offset, entry.offset + entry.size
         while offset < end:
             number = bisect_right(self._offsets, offset) - 1
@@ -147,7 +149,7 @@ class Index:
 
     def _block(self, number: int) -> bytes | None:
         block = self._manifest.blocks[number]
-        return self._file.checked(self._positions[number], block.length, block.size, block.crc32)
+        return self._file.inflate_checked(self._positions[number], block.length, block.size, block.crc32)
 
     def _unchecked(self, number: int) -> bytes:
         block = self._manifest.blocks[number]

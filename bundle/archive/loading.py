@@ -1,4 +1,4 @@
-"""Fills a BundleBuilder from a manifest and its files, wherever their bytes come from."""
+"""Fills a BundleBuilder from a manifest and its files. The files may be in an archive or unpacked."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -10,16 +10,16 @@ from typing import NamedTuple
 import msgspec
 
 from bundle.archive import damage, records
-from bundle.archive.manifest import FORMAT, LARGEST_BLOCK, FileEntry, Manifest, Run, holders_of
+from bundle.archive.manifest import FORMAT, MAX_BLOCK_SIZE, FileEntry, Manifest, OriginRun, record_files_of
 from bundle.model import Block, BundleBuilder, DamagedBlockError, Log, LogSource, Origin, Sighting
 from bundle.model.coverage import Collection
 from bundle.model.times import parse_time
 
 _UNREADABLE = (ValueError, msgspec.MsgspecError, RecursionError)
-_MOST_BAD_RECORDS = 10_000
+_MAX_BAD_RECORDS = 10_000
 
 
-class Stored(NamedTuple):
+class StoredFile(NamedTuple):
     """A file's bytes. It is `cut` if it lacks its end, and `changed` if it fails its checksum."""
 
     blocks: Sequence[Block]
@@ -27,8 +27,13 @@ class Stored(NamedTuple):
     changed: bool = False
 
 
-def load(manifest: Manifest, folder: str, find: Callable[[FileEntry], Stored | None], builder: BundleBuilder) -> int:
-    """`folder` goes before each path. Returns how many files are not whole."""
+def load(
+    manifest: Manifest, folder: str, find: Callable[[FileEntry], StoredFile | None], builder: BundleBuilder
+) -> int:
+    """Adds the manifest's files to `builder`, with `folder` before each path.
+
+    Returns the number of files that are missing or damaged.
+    """
     loader = _Loader(builder, folder)
     missing = []
     for entry in sorted(manifest.files, key=lambda entry: entry.content != "origins"):
@@ -39,11 +44,11 @@ def load(manifest: Manifest, folder: str, find: Callable[[FileEntry], Stored | N
     builder.gaps += damage.missing_files(folder, [entry.path for entry in missing])
     builder.gaps += manifest.gaps
     builder.passages += manifest.passages
-    # A kind of which an object may be lost no longer proves that anything is absent.
-    harmed = {entry.holder for entry in (*missing, *loader.harmed)}
+    # If an object may have been lost, the listing of its kind does not prove that any object is absent.
+    damaged = {entry.record_file_key for entry in (*missing, *loader.damaged)}
     for listing in manifest.listings:
-        unsure = not harmed.isdisjoint(holders_of(listing.group, listing.kind))
-        builder.listings.append(replace(listing, complete=False) if unsure else listing)
+        may_be_incomplete = not damaged.isdisjoint(record_files_of(listing.group, listing.kind))
+        builder.listings.append(replace(listing, complete=False) if may_be_incomplete else listing)
     builder.formats.append(FORMAT)
     builder.captured = max(filter(None, (builder.captured, parse_time(manifest.captured))), default=None)
     builder.collections.append(
@@ -56,7 +61,7 @@ def load(manifest: Manifest, folder: str, find: Callable[[FileEntry], Stored | N
             manifest.redactions,
         )
     )
-    return len({entry.path for entry in (*missing, *loader.harmed)})
+    return len({entry.path for entry in (*missing, *loader.damaged)})
 
 
 class _Loader:
@@ -64,16 +69,16 @@ class _Loader:
         self._builder = builder
         self._folder = folder
         self._origins: dict[str, dict[int, Origin]] = {}
-        self.harmed: list[FileEntry] = []
+        self.damaged: list[FileEntry] = []
 
-    def add(self, entry: FileEntry, stored: Stored) -> None:
+    def add(self, entry: FileEntry, stored: StoredFile) -> None:
         path, builder = self._folder + entry.path, self._builder
         if stored.cut:
             builder.gaps.append(damage.cut_file(path, sum(block.size for block in stored.blocks), entry.size))
         elif stored.changed:
             builder.gaps.append(damage.changed_file(path))
         if stored.cut or stored.changed:
-            self.harmed.append(entry)
+            self.damaged.append(entry)
         if entry.content == "log":
             builder.logs.append(Log(_source(entry), path, _with_origins(stored.blocks, entry.origins)))
         elif entry.content == "api" and not stored.cut:
@@ -81,13 +86,13 @@ class _Loader:
         elif add_record := self._record_reader(entry):
             self._add_records(entry, stored, add_record)
 
-    def _add_api_document(self, entry: FileEntry, stored: Stored) -> None:
+    def _add_api_document(self, entry: FileEntry, stored: StoredFile) -> None:
         """An API document is checked now, because its later readers do not handle damage."""
         try:
             for block in stored.blocks:
                 block.read()
         except DamagedBlockError as error:
-            self.harmed.append(entry)
+            self.damaged.append(entry)
             self._builder.gaps.append(error.gap)
         else:
             self._builder.api_documents[entry.url] = partial(_joined, stored.blocks)
@@ -108,7 +113,7 @@ class _Loader:
         (path, number), origin = records.read_origin(line)
         self._origins.setdefault(path, {})[number] = origin
 
-    def _add_records(self, entry: FileEntry, stored: Stored, add: Callable[[bytes, Sighting], None]) -> None:
+    def _add_records(self, entry: FileEntry, stored: StoredFile, add: Callable[[bytes, Sighting], None]) -> None:
         path, origin_of = self._folder + entry.path, self._origins.get(entry.path, {}).get
         bad: list[int] = []
         for block, first, lines in self._lines(entry, stored):
@@ -119,22 +124,22 @@ class _Loader:
                     add(line, Sighting(path, number, line, origin_of(number)))
                 except _UNREADABLE:
                     bad.append(number)
-                    if len(bad) >= _MOST_BAD_RECORDS:
+                    if len(bad) >= _MAX_BAD_RECORDS:
                         break
-            if len(bad) >= _MOST_BAD_RECORDS:
+            if len(bad) >= _MAX_BAD_RECORDS:
                 break
         if bad:
-            self.harmed.append(entry)
+            self.damaged.append(entry)
             self._builder.gaps.append(damage.bad_records(path, bad))
 
-    def _lines(self, entry: FileEntry, stored: Stored) -> Iterator[tuple[Block, int, list[bytes]]]:
-        """Whole lines, a block at a time. In an unpacked bundle, a long line may span blocks."""
+    def _lines(self, entry: FileEntry, stored: StoredFile) -> Iterator[tuple[Block, int, list[bytes]]]:
+        """Yields whole lines, one block at a time. In an unpacked bundle, a long line may span blocks."""
         rest, number = b"", 1
         for block in stored.blocks:
             try:
-                *lines, rest = (rest[:LARGEST_BLOCK] + block.read()).split(b"\n")
+                *lines, rest = (rest[:MAX_BLOCK_SIZE] + block.read()).split(b"\n")
             except DamagedBlockError as error:
-                self.harmed.append(entry)
+                self.damaged.append(entry)
                 self._builder.gaps.append(error.gap)
                 rest = b""
                 continue
@@ -155,8 +160,8 @@ def _joined(blocks: Sequence[Block]) -> bytes:
     return b"".join(block.read() for block in blocks)
 
 
-def _with_origins(blocks: Sequence[Block], runs: Sequence[Run]) -> Sequence[Block]:
-    """Gives each block its origin, and splits those in which another run starts."""
+def _with_origins(blocks: Sequence[Block], runs: Sequence[OriginRun]) -> Sequence[Block]:
+    """Sets each block's origin. A block is split where a new origin run starts."""
     if not runs:
         return blocks
     starts = [run.line for run in runs]

@@ -1,19 +1,19 @@
-"""Takes a stream in, redacted and compressed, and keeps as much of its end as the limits allow."""
+"""Reads a stream, redacts and compresses it, and keeps as much of its end as the size limits allow."""
 
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from bundle.archive.manifest import LONGEST_LINE
+from bundle.archive.manifest import MAX_LINE_SIZE
 from bundle.archive.spool import Part, Spool
 from bundle.model.logs import BLOCK_SIZE
 
-# A secret that a cut goes through may no longer look like one, so the stretch before the cut goes too.
+# A secret that is cut in two may not be recognised, so this many bytes before the cut are dropped too.
 _UNSAFE_END = 16 << 10
 
 
-def at_line_ends(data: bytes) -> Iterator[bytes]:
-    """Pieces of about BLOCK_SIZE; a longer line is a piece of its own."""
+def split_at_line_ends(data: bytes) -> Iterator[bytes]:
+    """Yields pieces of about BLOCK_SIZE that end at a line end. A longer line is a separate piece."""
     start = 0
     while len(data) - start > BLOCK_SIZE + BLOCK_SIZE // 4:
         end = data.rfind(b"\n", start, start + BLOCK_SIZE) + 1 or data.find(b"\n", start) + 1 or len(data)
@@ -33,11 +33,14 @@ class LogTail:
         self.length = 0
         self.dropped_lines = 0
         self.shortened_lines = 0
-        #: What the stream raised, if it did.
+        #: The exception that the stream raised, if any.
         self.error: BaseException | None = None
 
     def take(self, chunks: Iterable[bytes], max_size: int | None, max_length: int | None) -> None:
-        """Drops whole old parts as it goes. `keep_size` and `keep_length` make the cut exact."""
+        """Reads the chunks, and drops whole old parts that exceed the limits.
+
+        Afterwards, `trim_to_size` and `trim_to_compressed_size` make the cut exact.
+        """
         for part in self._spool.put_all(self._blocks(chunks)):
             self.parts.append(part)
             self.size += part.size
@@ -48,15 +51,15 @@ class LogTail:
             ):
                 self._shorten_oldest(0)
 
-    def keep_size(self, size: int) -> bool:
-        """Keeps the newest lines within `size` bytes, and says whether any had to go."""
+    def trim_to_size(self, size: int) -> bool:
+        """Keeps the newest lines that fit in `size` bytes. Returns whether any line was dropped."""
         too_large = self.size > size
         while self.parts and self.size > size:
             self._shorten_oldest(self.parts[0].size - (self.size - size))
         return too_large
 
-    def keep_length(self, length: int) -> bool:
-        """The same for compressed bytes."""
+    def trim_to_compressed_size(self, length: int) -> bool:
+        """Like `trim_to_size`, but `length` counts compressed bytes."""
         too_large = bool(self.parts) and self.length > length
         while self.parts and self.length > length:
             oldest = self.parts[0]
@@ -84,12 +87,12 @@ class LogTail:
 
     def _blocks(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for lines in self._whole_lines(chunks):
-            for raw in at_line_ends(lines):
-                masked = self._redact(raw if len(raw) <= LONGEST_LINE else raw[:LONGEST_LINE] + b"\n")
-                for block in at_line_ends(masked):
-                    if max(len(raw), len(block)) > LONGEST_LINE:
+            for raw in split_at_line_ends(lines):
+                masked = self._redact(raw if len(raw) <= MAX_LINE_SIZE else raw[:MAX_LINE_SIZE] + b"\n")
+                for block in split_at_line_ends(masked):
+                    if max(len(raw), len(block)) > MAX_LINE_SIZE:
                         self.shortened_lines += 1
-                        block = block[: min(len(block), LONGEST_LINE) - _UNSAFE_END].rstrip(b"\n") + b"\n"
+                        block = block[: min(len(block), MAX_LINE_SIZE) - _UNSAFE_END].rstrip(b"\n") + b"\n"
                     self._digest.update(block)
                     yield block
 
@@ -101,7 +104,7 @@ class LogTail:
             if end and size + len(chunk) >= BLOCK_SIZE - BLOCK_SIZE // 8:
                 yield b"".join((*held, chunk[:end]))
                 held, size = [chunk[end:]], len(chunk) - end
-            elif size <= LONGEST_LINE + BLOCK_SIZE:
+            elif size <= MAX_LINE_SIZE + BLOCK_SIZE:
                 held.append(chunk)
                 size += len(chunk)
         yield b"".join(held)

@@ -12,20 +12,20 @@ from bundle.model import Gap, Listing, Passage
 FORMAT = "kubecase"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-#: The same bytes again, as the last member, so that damage to the first loses nothing.
+#: A copy of the manifest is the last member, so that no data is lost if the first manifest is damaged.
 MANIFEST_COPY = "manifest.copy.json"
-LONGEST_LINE = 8 << 20
-LARGEST_BLOCK = 16 << 20
-LARGEST_MANIFEST = 128 << 20
+MAX_LINE_SIZE = 8 << 20
+MAX_BLOCK_SIZE = 16 << 20
+MAX_MANIFEST_SIZE = 128 << 20
 
-#: Which file of records something lies in: its `content`, and for objects the group and kind.
-Holder = tuple[str, str | None, str]
+#: Identifies a file of records: its `content`, and for objects also the group and kind.
+RecordFileKey = tuple[str, str | None, str]
 
 _START = re.compile(rb'\s*\{\s*"format"\s*:\s*"kubecase"')
 
 
 class BlockEntry(msgspec.Struct, omit_defaults=True, gc=False):
-    """`length` is compressed, `size` is not. `line` is the number of the line that a block within a file starts at."""
+    """`length` is the compressed size, and `size` the plain size. `line` is the block's first line within its file."""
 
     length: int
     size: int
@@ -33,8 +33,8 @@ class BlockEntry(msgspec.Struct, omit_defaults=True, gc=False):
     line: int = 1
 
 
-class Run(msgspec.Struct, frozen=True, gc=False):
-    """From `line` on, an imported log follows the file at `origin_path` from `origin_line` on."""
+class OriginRun(msgspec.Struct, frozen=True, gc=False):
+    """Says that an imported log, from `line` on, is a copy of the file `origin_path` from `origin_line` on."""
 
     line: int
     origin_path: str
@@ -52,15 +52,15 @@ class FileEntry(msgspec.Struct, omit_defaults=True, gc=False):
     kind: str = ""
     url: str = ""
     source: dict[str, Any] | None = None
-    origins: list[Run] = []
+    origins: list[OriginRun] = []
 
     @property
-    def holder(self) -> Holder:
+    def record_file_key(self) -> RecordFileKey:
         return self.content, self.group, self.kind
 
 
-def holders_of(group: str, kind: str) -> tuple[Holder, Holder]:
-    """The files in which the objects of a kind may lie."""
+def record_files_of(group: str, kind: str) -> tuple[RecordFileKey, RecordFileKey]:
+    """Returns the keys of the files that can hold objects of this kind."""
     if kind == "Event":
         return ("events", None, ""), ("imported-events", None, "")
     return ("objects", group, kind), ("imported-objects", None, "")
@@ -84,7 +84,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     blocks: list[BlockEntry] = []
 
     def encode(self) -> bytes:
-        """One entry a line, so that grep is of use on it."""
+        """Writes one entry on each line, so that grep works well on the manifest."""
         parts = []
         for key, value in msgspec.structs.asdict(self).items():
             if isinstance(value, list) and value:
@@ -101,12 +101,12 @@ class _Version(msgspec.Struct):
 
 
 def is_manifest(head: bytes) -> bool:
-    """Whether a file that starts so is our manifest, whole or not."""
+    """Whether a file that starts with `head` is a kubecase manifest. The rest of the file may be damaged."""
     return _START.match(head) is not None
 
 
 def decode_manifest(data: bytes) -> Manifest:
-    """Raises ValueError if `data` is no manifest, and KubecaseError if it is one of a later format."""
+    """Raises ValueError if `data` is not a manifest, and KubecaseError if its format version is too new."""
     try:
         stated = msgspec.json.decode(data, type=_Version)
         if stated.format != FORMAT or stated.format_version < 1:
@@ -121,7 +121,7 @@ def decode_manifest(data: bytes) -> Manifest:
         raise ValueError(str(error)) from error
 
 
-def stated_fields(item: Any) -> dict[str, Any]:
+def non_default_fields(item: Any) -> dict[str, Any]:
     """A dataclass's fields, without those that have their default."""
     return {
         field.name: value for field in dataclasses.fields(item) if (value := getattr(item, field.name)) != field.default

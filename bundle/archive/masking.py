@@ -1,4 +1,4 @@
-"""Redaction and stand-ins for each shape of thing that enters a bundle."""
+"""Applies redaction and pseudonyms to each type of data that enters a bundle."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,39 +11,41 @@ from bundle.redact import Pseudonyms, Redactor
 
 
 class Masking:
-    """A stand-in would be replaced again, so each text must pass exactly once.
+    """Each text must pass through this class exactly once, because a pseudonym would be replaced again.
 
-    Our own records are masked value by value: a user's pattern must not alter their keys or checksums.
+    kubecase's own records are masked value by value, so that a user's pattern cannot alter their keys or checksums.
     """
 
     def __init__(self, redactor: Redactor, pseudonyms: Pseudonyms | None) -> None:
         self._redactor = redactor
         self._pseudonyms = pseudonyms
-        #: For the short names that come again and again.
+        #: A cached `text`, for short names that repeat often.
         self.name = lru_cache(maxsize=4096)(self.text)
 
     def data(self, data: bytes) -> bytes:
-        return self._renamed(self._redactor.text(data))
+        return self._pseudonymize(self._redactor.text(data))
 
     def text(self, text: str) -> str:
         return self.data(text.encode(errors="replace")).decode(errors="replace")
 
     def sweep(self) -> Callable[[bytes], bytes] | None:
-        return self._redactor.sweep(self._renamed)
+        return self._redactor.sweep(self._pseudonymize)
 
-    def shown(self, data: bytes, item: Object) -> bytes:
-        """The text in which an object was seen."""
-        return self._renamed(self._redactor.like_object(self._redactor.text(data), item.json, item.kind))
+    def object_text(self, data: bytes, item: Object) -> bytes:
+        """Masks the text that an object was parsed from, such as its YAML or its `kubectl describe` output."""
+        return self._pseudonymize(
+            self._redactor.mask_words_from_object(self._redactor.text(data), item.json, item.kind)
+        )
 
     def stream(self, file_name: str = "") -> Callable[[bytes], bytes]:
         stream = self._redactor.stream(file_name)
-        return lambda block: self._renamed(stream.feed(block))
+        return lambda block: self._pseudonymize(stream.feed(block))
 
     def object(self, raw_json: bytes, kind: str = "") -> bytes:
-        return self._renamed(self._redactor.object(raw_json, kind))
+        return self._pseudonymize(self._redactor.object(raw_json, kind))
 
     def group(self, group: str) -> str:
-        """An API group, as it comes out in an object: alone, it would be taken for a domain."""
+        """Masks an API group as it is masked inside an object. Without that context, it would look like a domain."""
         return group and self.name(f'"apiVersion":"{group}/v1"').removeprefix('"apiVersion":"').removesuffix('/v1"')
 
     def values(self, fields: dict[str, Any]) -> dict[str, Any]:
@@ -64,5 +66,5 @@ class Masking:
     def gap(self, gap: Gap) -> Gap:
         return Gap(self.text(gap.source), gap.code, self.text(gap.message), self.text(gap.remedy))
 
-    def _renamed(self, data: bytes) -> bytes:
+    def _pseudonymize(self, data: bytes) -> bytes:
         return self._pseudonyms.replace(data) if self._pseudonyms else data

@@ -1,19 +1,19 @@
-"""Reads our format: through the index if that holds, or from files that were unpacked. Both give the same Bundle."""
+"""Reads a kubecase bundle: through its index if that is valid, or from unpacked files. Both give the same Bundle."""
 
 import hashlib
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bundle.archive import damage, names
-from bundle.archive.index import ArchiveFile, GzipFrom, Index
-from bundle.archive.loading import Stored, load
+from bundle.archive import damage, paths
+from bundle.archive.index import ArchiveFile, GzipTail, Index
+from bundle.archive.loading import StoredFile, load
 from bundle.archive.manifest import (
     FORMAT,
     FORMAT_VERSION,
-    LARGEST_MANIFEST,
     MANIFEST,
     MANIFEST_COPY,
+    MAX_MANIFEST_SIZE,
     FileEntry,
     Manifest,
     decode_manifest,
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 
 def read_indexed(path: Path, builder: BundleBuilder, limits: "Limits | None" = None, prefix: str = "") -> bool:
-    """Logs are read only when they are asked for. False if the file is not ours, or its index does not hold."""
+    """Reads an archive through its index.
+
+    Logs are read later, on demand. Returns False if the file is not a kubecase bundle, or if its index is invalid.
+    """
     file = ArchiveFile(path)
     found = file.manifest()
     if not found:
@@ -40,16 +43,16 @@ def read_indexed(path: Path, builder: BundleBuilder, limits: "Limits | None" = N
         return False
     folder = f"{prefix}{manifest.folder}/"
     index = Index(file, locator, manifest, folder)
-    if not index.holds():
+    if not index.is_consistent():
         return False
     check_limits(path.name, len(manifest.files), index.expanded_size, file.size, limits)
     first_gap = len(builder.gaps)
     if from_copy:
         builder.gaps.append(damage.bad_manifest(folder + MANIFEST, has_copy=True))
-    harmed = load(manifest, folder, index.stored, builder)
+    damaged_count = load(manifest, folder, index.stored, builder)
     if file.size < min(one.end for one in file.locators):
-        lost = f"{harmed} of its {len(manifest.files)} files are lost, whole or in part."
-        summary = lost if harmed else "Only the end of the archive is lost, and no data."
+        lost = f"{damaged_count} of its {len(manifest.files)} files are partly or completely lost."
+        summary = lost if damaged_count else "Only the end of the archive is lost, and no data."
         builder.gaps.insert(first_gap, damage.cut_off(path.name, file.size, locator.end, summary))
     return True
 
@@ -57,7 +60,7 @@ def read_indexed(path: Path, builder: BundleBuilder, limits: "Limits | None" = N
 def _read_without_manifest(
     file: ArchiveFile, name: str, builder: BundleBuilder, limits: "Limits | None", prefix: str
 ) -> bool:
-    """The blocks after the manifest are a tar of their own, whose paths say what each file is."""
+    """Reads the blocks after the manifest as a separate tar. The path of each file shows what the file contains."""
     from bundle.ingest.limits import DEFAULT_LIMITS
     from bundle.ingest.unpack import Place, Unpacker
 
@@ -71,7 +74,7 @@ def _read_without_manifest(
     unpacker = Unpacker(limits or DEFAULT_LIMITS)
     if file.decrypted is not None:
         unpacker.seal()
-    unpacker.add_pipe(io.BufferedReader(GzipFrom(file, locator.blocks)), Place(name, name, "", prefix))
+    unpacker.add_pipe(io.BufferedReader(GzipTail(file, locator.blocks)), Place(name, name, "", prefix))
     top = next(iter(unpacker.files), "").partition("/")[0] + "/"
     files = {path.removeprefix(top): member for path, member in unpacker.files.items() if path.startswith(top)}
     manifest = _guessed_manifest(files)
@@ -83,7 +86,7 @@ def _read_without_manifest(
 
 
 def _guessed_manifest(files: "Files") -> Manifest:
-    entries = list(filter(None, map(names.guessed_entry, sorted(files))))
+    entries = list(filter(None, map(paths.guessed_entry, sorted(files))))
     return Manifest(format=FORMAT, format_version=FORMAT_VERSION, files=entries)
 
 
@@ -99,9 +102,12 @@ def check_limits(name: str, members: int, expanded: int, size: int, limits: "Lim
 
 
 def read_members(files: "Files", builder: BundleBuilder) -> bool:
-    """`files` are named from the folder that holds the manifest. False if they are not ours."""
+    """Reads unpacked files, whose names are relative to the manifest's folder.
+
+    Returns False if the files are not a kubecase bundle.
+    """
     present = {name: files[name] for name in (MANIFEST, MANIFEST_COPY) if name in files}
-    if not any(map(is_ours, present.values())):
+    if not any(map(is_kubecase_manifest, present.values())):
         return False
     name, file = next(iter(present.items()))
     folder = file.path.removesuffix(name)
@@ -110,32 +116,32 @@ def read_members(files: "Files", builder: BundleBuilder) -> bool:
         manifest = _manifest_in(present.get(MANIFEST_COPY))
         builder.gaps.append(damage.bad_manifest(folder + MANIFEST, has_copy=manifest is not None))
     manifest = manifest or _guessed_manifest(files)
-    # A file that is listed a thousand times is still read once.
+    # A file is read only once, even if the manifest lists it many times.
     manifest.files = list({entry.path: entry for entry in manifest.files}.values())
     load(manifest, folder, lambda entry: _stored(entry, files.get(entry.path)), builder)
     return True
 
 
-def is_ours(file: "File") -> bool:
-    """Whether a file is our manifest: damaged after its start, or whole with its keys in any order."""
+def is_kubecase_manifest(file: "File") -> bool:
+    """Whether a file is a kubecase manifest. It must either start like one, or be valid with its keys in any order."""
     return is_manifest(file.head()) or _manifest_in(file) is not None
 
 
 def _manifest_in(file: "File | None") -> Manifest | None:
     try:
-        return decode_manifest(file.read()) if file and file.size <= LARGEST_MANIFEST else None
+        return decode_manifest(file.read()) if file and file.size <= MAX_MANIFEST_SIZE else None
     except (ValueError, DamagedBlockError):
         return None
 
 
-def _stored(entry: FileEntry, file: "File | None") -> Stored | None:
+def _stored(entry: FileEntry, file: "File | None") -> StoredFile | None:
     if file is None:
         return None
     if file.binary and not file.stored and entry.content == "log":
-        return Stored((), cut=file.cut)
+        return StoredFile((), cut=file.cut)
     if file.cut or not entry.sha256:
-        return Stored(file.stored, cut=file.cut)
+        return StoredFile(file.stored, cut=file.cut)
     digest = hashlib.sha256()
     for block in file.stored:
         digest.update(block.read())
-    return Stored(file.stored, changed=digest.hexdigest() != entry.sha256)
+    return StoredFile(file.stored, changed=digest.hexdigest() != entry.sha256)

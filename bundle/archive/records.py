@@ -1,4 +1,4 @@
-"""The lines of a bundle's JSON Lines files, to and from the model."""
+"""Converts between the model and the lines of a bundle's JSON Lines files."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bundle.archive.manifest import Run, stated_fields
+from bundle.archive.manifest import OriginRun, non_default_fields
 from bundle.archive.masking import Masking
 from bundle.model import Event, Fact, Object, Origin, Sighting
 from bundle.model.hosts import STORED_FACTS
@@ -20,8 +20,8 @@ class Place(msgspec.Struct, gc=False):
     line: int
 
 
-class Seen(msgspec.Struct, omit_defaults=True, gc=False):
-    """Text that stands at a line of a file in the bundle."""
+class StoredSighting(msgspec.Struct, omit_defaults=True, gc=False):
+    """A text, with the file and line in the bundle where it appears."""
 
     path: str
     line: int
@@ -32,13 +32,13 @@ class Seen(msgspec.Struct, omit_defaults=True, gc=False):
         return Sighting(folder + self.path, self.line, self.text, _origin(self.origin))
 
 
-class _Origin(msgspec.Struct, gc=False):
+class _OriginRecord(msgspec.Struct, gc=False):
     path: str
     line: int
     origin: Place
 
 
-class _Object(msgspec.Struct, omit_defaults=True, gc=False):
+class _ObjectRecord(msgspec.Struct, omit_defaults=True, gc=False):
     group: str
     kind: str
     namespace: str
@@ -46,7 +46,7 @@ class _Object(msgspec.Struct, omit_defaults=True, gc=False):
     partial: bool = False
     intent: bool = False
     shown: dict[str, str] = {}
-    seen: list[Seen] = []
+    seen: list[StoredSighting] = []
     origin: Place | None = None
 
 
@@ -57,7 +57,7 @@ class _Type(msgspec.Struct, rename="camel", gc=False):
 
 _decode_type = msgspec.json.Decoder(_Type).decode
 _decode_fields = msgspec.json.Decoder(dict[str, Any]).decode
-_decode_origin = msgspec.json.Decoder(_Origin).decode
+_decode_origin = msgspec.json.Decoder(_OriginRecord).decode
 
 
 def place_of(origin: Origin | None) -> Place | None:
@@ -73,7 +73,7 @@ def _line(record: object) -> bytes:
 
 
 def with_kind(item: bytes, kind: str, api_version: str) -> bytes:
-    """An item of an API list, with the two fields that the list held for it."""
+    """Adds `apiVersion` and `kind` to an item of an API list. The API states them only on the list."""
     stated = _decode_type(item)
     missing = {
         key: value
@@ -86,17 +86,19 @@ def with_kind(item: bytes, kind: str, api_version: str) -> bytes:
     return msgspec.json.encode(missing)[:-1] + (b"" if rest.startswith(b"}") else b",") + rest
 
 
-def shifted(runs: Sequence[Run], dropped: int) -> list[Run]:
-    """The runs of a log whose first lines were dropped."""
-    kept = [Run(run.line - dropped, run.origin_path, run.origin_line) for run in runs if run.line > dropped + 1]
+def shift_runs(runs: Sequence[OriginRun], dropped: int) -> list[OriginRun]:
+    """Returns a log's origin runs, adjusted after its first `dropped` lines were removed."""
+    kept = [OriginRun(run.line - dropped, run.origin_path, run.origin_line) for run in runs if run.line > dropped + 1]
     started = [
-        Run(1, run.origin_path, run.origin_line + dropped + 1 - run.line) for run in runs if run.line <= dropped + 1
+        OriginRun(1, run.origin_path, run.origin_line + dropped + 1 - run.line)
+        for run in runs
+        if run.line <= dropped + 1
     ]
     return started[-1:] + kept
 
 
 def origin_record(path: str, line: int, origin: Origin) -> bytes:
-    return _line(_Origin(path, line, Place(*origin)))
+    return _line(_OriginRecord(path, line, Place(*origin)))
 
 
 def read_origin(line: bytes) -> tuple[tuple[str, int], Origin]:
@@ -104,21 +106,21 @@ def read_origin(line: bytes) -> tuple[tuple[str, int], Origin]:
     return (record.path, record.line), Origin(record.origin.path, record.origin.line)
 
 
-def fact_record(fact: Fact, seen: Seen, mask: Masking) -> bytes:
-    fields = stated_fields(fact)
+def fact_record(fact: Fact, seen: StoredSighting, mask: Masking) -> bytes:
+    fields = non_default_fields(fact)
     del fields["sighting"]
     return _line({"fact": _FACT_NAMES[type(fact)], **mask.values(fields), "seen": seen})
 
 
 def read_fact(line: bytes, folder: str) -> Fact | None:
-    """None for a sort of fact that a later release added."""
+    """Returns None for a type of fact that a later release added."""
     fields = _decode_fields(line)
     kind = STORED_FACTS.get(str(fields.get("fact")))
     return kind(**_arguments(kind, fields, folder)) if kind else None
 
 
-def event_record(event: Event, seen: Seen, mask: Masking) -> bytes:
-    fields = stated_fields(event)
+def event_record(event: Event, seen: StoredSighting, mask: Masking) -> bytes:
+    fields = non_default_fields(event)
     del fields["sighting"]
     if subject := fields.pop("subject", None):
         named = mask.values({"kind": subject.kind, "namespace": subject.namespace, "name": subject.name})
@@ -141,9 +143,12 @@ def read_event(line: bytes, folder: str) -> Event:
 
 
 def _arguments(kind: type, fields: dict[str, Any], folder: str) -> dict[str, Any]:
-    """A record's fields, checked against the types of a dataclass, whose `sighting` is the record's `seen`."""
+    """Checks a record's fields against the dataclass `kind`, and returns the arguments for that class.
+
+    The record's `seen` becomes `sighting`.
+    """
     checked = msgspec.structs.asdict(msgspec.convert(fields, _record_type(kind)))
-    seen: Seen = checked.pop("seen")
+    seen: StoredSighting = checked.pop("seen")
     return checked | {"sighting": seen.sighting(folder)}
 
 
@@ -154,11 +159,11 @@ def _record_type(kind: type) -> type[msgspec.Struct]:
         for field in dataclasses.fields(kind)
         if field.name != "sighting"
     ]
-    return msgspec.defstruct(kind.__name__, [("seen", Seen), *fields], kw_only=True)
+    return msgspec.defstruct(kind.__name__, [("seen", StoredSighting), *fields], kw_only=True)
 
 
-def object_record(item: Object, seen: list[Seen], origin: Origin | None, mask: Masking) -> bytes:
-    record = _Object(
+def object_record(item: Object, seen: list[StoredSighting], origin: Origin | None, mask: Masking) -> bytes:
+    record = _ObjectRecord(
         mask.group(item.ref.group),
         mask.name(item.kind),
         mask.name(item.namespace),
@@ -172,10 +177,10 @@ def object_record(item: Object, seen: list[Seen], origin: Origin | None, mask: M
     return _line(record)
 
 
-def read_object(own: Sighting, folder: str) -> Object:
-    """`own` is the record's line, which serves as evidence where the record cites no other."""
-    record = msgspec.json.decode(own.text, type=_Object)
-    sightings = [seen.sighting(folder) for seen in record.seen] or [own._replace(origin=_origin(record.origin))]
+def read_object(record_line: Sighting, folder: str) -> Object:
+    """Parses the record in `record_line`. That line is also the evidence, if the record cites no other text."""
+    record = msgspec.json.decode(record_line.text, type=_ObjectRecord)
+    sightings = [seen.sighting(folder) for seen in record.seen] or [record_line._replace(origin=_origin(record.origin))]
     item = Object.parse(
         bytes(record.object),
         *sightings,

@@ -1,4 +1,4 @@
-"""Writes any Bundle in our format, so that it gives the same findings."""
+"""Writes any Bundle in the kubecase format. The saved bundle gives the same findings."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,15 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from bundle.archive.manifest import FORMAT, Manifest, Run
-from bundle.archive.names import log_path
+from bundle.archive.manifest import FORMAT, Manifest, OriginRun
+from bundle.archive.paths import log_path
 from bundle.archive.spool import THREADS
 from bundle.archive.writer import BundleWriter
 from bundle.model import Bundle, DamagedBlockError, Fact, Log, Node, Object, Origin, Pod, Sighting
 from bundle.model.lines import parse_line
 from bundle.model.logs import line_ends
 from bundle.redact import Redactor
-from bundle.redact.reports import configurations, content_of
+from bundle.redact.report_masker import configuration_files, content_of
 
 
 def save_bundle(
@@ -29,9 +29,11 @@ def save_bundle(
     encrypt_to: Sequence[str] = (),
     progress: Callable[[int], object] | None = None,
 ) -> Manifest:
-    """Each item keeps its origin; one that has none gets its place in the input, unless that is a bundle of ours.
+    """Writes the bundle to `path`, and returns its manifest.
 
-    `hosts` are further names to pseudonymize. `progress` is told the size of each block of a log that was read.
+    Each item keeps its origin. An item without an origin gets its position in the input as its origin, unless the input
+    is a kubecase bundle.
+    `hosts` are more names to pseudonymize. `progress` is called with the size of each log block that was read.
     """
     redactor = redactor or Redactor()
     redactor.adopt(bundle.concealed)
@@ -39,12 +41,14 @@ def save_bundle(
         if pseudonymize:
             writer.add_hosts([*hosts, *_hosts(bundle)])
         _Saver(bundle, writer, redactor, progress).save()
-        made = bundle.collections
+        collections = bundle.collections
         return writer.close(
             captured=bundle.captured,
-            scope=made[0].scope if len(made) == 1 and bundle.format == FORMAT else {"imported_from": bundle.format},
-            partial=any(one.partial for one in made),
-            earlier=made,
+            scope=collections[0].scope
+            if len(collections) == 1 and bundle.format == FORMAT
+            else {"imported_from": bundle.format},
+            partial=any(one.partial for one in collections),
+            earlier=collections,
         )
 
 
@@ -61,7 +65,7 @@ def _hosts(bundle: Bundle) -> Iterator[str]:
         yield event.subject.name if event.subject and event.subject.kind == "Node" else event.node
     for log in (*bundle.logs, *bundle.files):
         yield log.source.node
-        # A pasted journal names its hosts nowhere but in its lines.
+        # In a pasted journal, the host names appear only in the lines themselves.
         if log.source.kind in ("journal", "unit", "kernel") and not log.source.node:
             yield from {parse_line(text).host for _, text in log.lines()}
 
@@ -72,7 +76,7 @@ class _Saver:
     ) -> None:
         self._bundle, self._writer, self._progress = bundle, writer, progress
         self._is_conversion = bundle.format != FORMAT
-        self._redactor, self._configurations = redactor, configurations(bundle)
+        self._redactor, self._configurations = redactor, configuration_files(bundle)
         self._stopped = False
         #: The new path of each file whose lines kept their numbers.
         self._moved: dict[str, str] = {}
@@ -86,7 +90,7 @@ class _Saver:
         self._save_events()
         self._save_logs()
         for fact in bundle.facts(Fact):
-            writer.add_fact(replace(fact, sighting=self._placed(fact.sighting)))
+            writer.add_fact(replace(fact, sighting=self._relocated(fact.sighting)))
         for url, read in bundle.api_documents.items():
             writer.add_api_document(url, read())
         for listing in bundle.listings:
@@ -99,7 +103,7 @@ class _Saver:
     def _origin(self, sighting: Sighting) -> Origin | None:
         return sighting.origin or (Origin(sighting.path, sighting.line) if self._is_conversion else None)
 
-    def _placed(self, sighting: Sighting) -> Sighting:
+    def _relocated(self, sighting: Sighting) -> Sighting:
         return Sighting(self._moved.get(sighting.path, ""), sighting.line, sighting.text, self._origin(sighting))
 
     def _save_objects(self, items: Sequence[Object]) -> None:
@@ -111,14 +115,14 @@ class _Saver:
             if item.partial or item.is_intent:
                 self._save_imported(item)
             elif item.shown:
-                self._save_imported(_as_shown(item))
+                self._save_imported(_table_view(item))
             if item.intent:
                 self._save_imported(item.intent)
 
     def _save_imported(self, item: Object) -> None:
-        placed = copy(item)
-        placed.sightings = [self._placed(sighting) for sighting in item.sightings]
-        self._writer.add_imported_object(placed)
+        relocated = copy(item)
+        relocated.sightings = [self._relocated(sighting) for sighting in item.sightings]
+        self._writer.add_imported_object(relocated)
 
     def _save_events(self) -> None:
         whole = [event for event in self._bundle.events if event.json]
@@ -126,7 +130,7 @@ class _Saver:
         self._writer.add_objects("", "Event", [event.json for event in whole], origins=origins)
         for event in self._bundle.events:
             if not event.json:
-                self._writer.add_imported_event(replace(event, sighting=self._placed(event.sighting)))
+                self._writer.add_imported_event(replace(event, sighting=self._relocated(event.sighting)))
 
     def _save_logs(self) -> None:
         # Logs that will share a name are saved one after the other, so that they keep their order.
@@ -135,21 +139,24 @@ class _Saver:
             by_name.setdefault(log_path(log.source).lower(), []).append(log)
         with ThreadPoolExecutor(THREADS) as pool:
             try:
-                for _ in pool.map(self._save_in_turn, by_name.values()):
+                for _ in pool.map(self._save_in_order, by_name.values()):
                     pass
             finally:
                 self._stopped = True
 
-    def _save_in_turn(self, logs: Sequence[Log]) -> None:
+    def _save_in_order(self, logs: Sequence[Log]) -> None:
         for log in logs:
-            runs: list[Run] = []
-            places: list[Run] = []
+            runs: list[OriginRun] = []
+            places: list[OriginRun] = []
             path = self._writer.add_log(log.source, self._chunks(log, runs, places), origins=runs)
-            if places == [Run(1, log.path, 1)] and log.source.kind == "file" and not self._is_conversion:
+            if places == [OriginRun(1, log.path, 1)] and log.source.kind == "file" and not self._is_conversion:
                 self._moved[log.path] = path
 
-    def _chunks(self, log: Log, origins: list[Run], places: list[Run]) -> Iterator[bytes]:
-        """The log's blocks. Notes where each run of lines had its origin, and where it stood in the input."""
+    def _chunks(self, log: Log, origins: list[OriginRun], places: list[OriginRun]) -> Iterator[bytes]:
+        """Yields the log's blocks.
+
+        Adds each run of lines to `origins` with its origin, and to `places` with its position in the input.
+        """
         line, is_open = 1, False
         for block in log.blocks:
             if self._stopped:
@@ -160,13 +167,14 @@ class _Saver:
                 self._writer.add_gap(error.gap)
                 continue
             if log.source.kind == "text" and (files := self._configurations.get(log.path)):
-                data = self._redactor.like_file(data, content_of(files))  # a pasted `cat` is kept as both
+                # Pasted `cat` output is also kept as text.
+                data = self._redactor.mask_words_from_file(data, content_of(files))
             if is_open and block.first_line != places[-1].origin_line + line - places[-1].line:
                 yield b"\n"
                 line += 1
-            _follow(places, line, Origin(log.path, block.first_line))
+            _extend_runs(places, line, Origin(log.path, block.first_line))
             if origin := self._origin(block.sighting(log.path, 0, b"")):
-                _follow(origins, line, origin)
+                _extend_runs(origins, line, origin)
             yield data
             line += line_ends(data)
             is_open = not data.endswith(b"\n") if data else False
@@ -174,15 +182,15 @@ class _Saver:
                 self._progress(block.size)
 
 
-def _follow(runs: list[Run], line: int, origin: Origin) -> None:
-    """Starts a new run, unless the last one leads to this place anyway."""
+def _extend_runs(runs: list[OriginRun], line: int, origin: Origin) -> None:
+    """Starts a new run, unless the last run already maps `line` to `origin`."""
     last = runs[-1] if runs else None
     if not last or (last.origin_path, last.origin_line + line - last.line) != origin:
-        runs.append(Run(line, *origin))
+        runs.append(OriginRun(line, *origin))
 
 
-def _as_shown(item: Object) -> Object:
-    """What tables showed of an object that is also known whole. Reading merges the two again."""
+def _table_view(item: Object) -> Object:
+    """Returns the table columns of an object whose full JSON is known too. The reader merges the two again."""
     name = msgspec.json.encode({"metadata": {"name": item.name}})
     shown = Object.parse(
         name, *item.sightings[:-1], kind=item.kind, group=item.ref.group, partial=True, shown=item.shown

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 from zlib_ng import zlib_ng
 
-from bundle.archive.encryption import scrambled
+from bundle.archive.encryption import aes_ctr
 from bundle.errors import KubecaseError
 from bundle.model.logs import line_ends
 from bundle.output import write_error
 
-#: A part below this size shares a block with its neighbours in the end.
-SMALL = 128 << 10
+#: In the final archive, a part below this size shares a block with its neighbours.
+SMALL_PART_SIZE = 128 << 10
 THREADS = min(os.cpu_count() or 1, 8)
 # On logs this is under 3% larger than gzip; level 6 takes a fifth longer, and level 4 is up to 15% larger.
 _LEVEL = 5
-_RAW = -15
-_SMALLEST_HOLE = 16 << 10
+_RAW_DEFLATE = -15
+_MIN_HOLE_SIZE = 16 << 10
 
 
 class Part(NamedTuple):
@@ -37,16 +37,16 @@ class Part(NamedTuple):
 
 
 def deflate(data: bytes, level: int = _LEVEL) -> bytes:
-    """Deflate blocks that refer to nothing before them, end on a byte, and do not end the stream."""
-    compressor = zlib_ng.compressobj(level, zlib_ng.DEFLATED, _RAW)
+    """Compresses to deflate blocks that need no earlier data, end on a byte boundary, and do not end the stream."""
+    compressor = zlib_ng.compressobj(level, zlib_ng.DEFLATED, _RAW_DEFLATE)
     return compressor.compress(data) + compressor.flush(zlib_ng.Z_FULL_FLUSH)
 
 
 class Spool:
-    """A file with no name beside the output, so nothing is left behind however the process ends.
+    """An unnamed temporary file in the output's folder. It leaves nothing behind, even if the process is killed.
 
-    It is encrypted with a key that exists only in memory: its blocks may still hold a secret that is learned later,
-    and of an encrypted bundle no plain copy may touch the disk.
+    The file is encrypted with a key that exists only in memory, for two reasons. Its blocks may hold a secret that is
+    learned only later. And an encrypted bundle must never be on the disk in plain form.
     """
 
     def __init__(self, output: Path) -> None:
@@ -63,17 +63,17 @@ class Spool:
         self._failure: KubecaseError | None = None
 
     def check(self) -> None:
-        """A failed write fails everything after it: a bundle with an unrecorded hole must not come about."""
+        """Raises if an earlier write failed. Otherwise the bundle could lack data without a gap that reports it."""
         if self._failure:
             raise self._failure
 
     def put(self, data: bytes, *, final: bool = False) -> Part:
         # A small part is compressed again with its neighbours, so little effort is spent on it now.
         nonce = os.urandom(16)
-        packed = scrambled(deflate(data, _LEVEL if final or len(data) >= SMALL else 2), self._key, nonce)
+        packed = aes_ctr(deflate(data, _LEVEL if final or len(data) >= SMALL_PART_SIZE else 2), self._key, nonce)
         with self._lock:
             self.check()
-            position = self._place(len(packed))
+            position = self._allocate(len(packed))
             try:
                 self._file.seek(position)
                 rest = memoryview(packed)
@@ -85,33 +85,33 @@ class Spool:
         return Part(position, len(packed), len(data), zlib_ng.crc32(data), line_ends(data), nonce)
 
     def put_all(self, items: Iterable[bytes | Part], *, final: bool = False) -> Iterator[Part]:
-        """Compresses in parallel, and in order. What is a part already passes through."""
+        """Compresses the items in parallel, and yields them in order. An item that is already a Part is not changed."""
         waiting: deque[Future[Part] | Part] = deque()
         for item in items:
             self.check()
             if isinstance(item, Part):
                 waiting.append(item)
-            elif len(item) < SMALL:
+            elif len(item) < SMALL_PART_SIZE:
                 waiting.append(self.put(item, final=final))
             else:
                 waiting.append(self._pool.submit(self.put, item))
             if len(waiting) > THREADS + 1:
-                yield _finished(waiting.popleft())
-        yield from map(_finished, waiting)
+                yield _wait_for(waiting.popleft())
+        yield from map(_wait_for, waiting)
 
     def packed(self, part: Part) -> bytes:
         with self._lock:
             self.check()
             self._file.seek(part.position)
             stored = self._file.read(part.length)
-        return scrambled(stored, self._key, part.nonce)
+        return aes_ctr(stored, self._key, part.nonce)
 
     def data(self, part: Part) -> bytes:
-        return zlib_ng.decompressobj(_RAW).decompress(self.packed(part))
+        return zlib_ng.decompressobj(_RAW_DEFLATE).decompress(self.packed(part))
 
     def release(self, part: Part) -> None:
         """Lets the space be used again, so that a log far beyond its limit does not fill the disk."""
-        if part.length >= _SMALLEST_HOLE:
+        if part.length >= _MIN_HOLE_SIZE:
             with self._lock:
                 self._holes.append((part.position, part.length))
 
@@ -121,15 +121,15 @@ class Spool:
             self._file.close()
         self._pool.shutdown(wait=False)
 
-    def _place(self, length: int) -> int:
+    def _allocate(self, length: int) -> int:
         for index, (position, room) in enumerate(self._holes):
             if room >= length:
                 left = room - length
-                self._holes[index : index + 1] = [(position + length, left)] if left >= _SMALLEST_HOLE else []
+                self._holes[index : index + 1] = [(position + length, left)] if left >= _MIN_HOLE_SIZE else []
                 return position
         self._end += length
         return self._end - length
 
 
-def _finished(item: Future[Part] | Part) -> Part:
+def _wait_for(item: Future[Part] | Part) -> Part:
     return item if isinstance(item, Part) else item.result()

@@ -1,4 +1,4 @@
-"""What a Bundle holds and lacks, in figures."""
+"""Counts what a Bundle contains, and lists its gaps."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -12,18 +12,18 @@ from bundle.redact import mask
 
 
 def summarize(bundle: Bundle) -> dict[str, Any]:
-    """The document that `inspect --format json` prints. It reads every log, so that damage shows."""
-    made = bundle.collections
+    """Returns the document that `inspect --format json` prints. It reads every log to find damaged blocks."""
+    collections = bundle.collections
     gaps = dict.fromkeys((*bundle.gaps, *_damage(bundle)))
     captured = None if bundle.captured is None else format_time(bundle.captured)
     return {
         "format": bundle.format,
-        "format_version": made[0].format_version if made else None,
-        "tool_version": made[0].tool_version if made else None,
+        "format_version": collections[0].format_version if collections else None,
+        "tool_version": collections[0].tool_version if collections else None,
         "captured": captured and (None if captured.startswith(str(UNKNOWN_YEAR)) else captured),
-        "partial": any(one.partial for one in made),
-        "pseudonymized": bool(made) and all(one.pseudonymized for one in made),
-        "scope": dict(made[0].scope) if len(made) == 1 else {},
+        "partial": any(one.partial for one in collections),
+        "pseudonymized": bool(collections) and all(one.pseudonymized for one in collections),
+        "scope": dict(collections[0].scope) if len(collections) == 1 else {},
         "nodes": len(bundle.all(Node)),
         "pods": len(bundle.all(Pod)),
         "events": len(bundle.events),
@@ -34,7 +34,7 @@ def summarize(bundle: Bundle) -> dict[str, Any]:
         "logs_by_source": dict(sorted(Counter(log.source.kind for log in bundle.logs).items())),
         "files": len(bundle.files),
         "facts": len(bundle.facts(Fact)),
-        "redactions": dict(sum((Counter(one.redactions) for one in made), Counter())) if made else None,
+        "redactions": dict(sum((Counter(one.redactions) for one in collections), Counter())) if collections else None,
         "gaps": [
             {key: mask(text) for key, text in asdict(gap).items()}
             for gap in sorted(gaps, key=lambda gap: gap.code not in DAMAGE_CODES)
@@ -43,7 +43,7 @@ def summarize(bundle: Bundle) -> dict[str, Any]:
 
 
 def _damage(bundle: Bundle) -> list[Gap]:
-    if not bundle.collections:  # only our own blocks are checked as late as when they are read
+    if not bundle.collections:  # Only kubecase bundles delay the check of a block until it is read.
         return []
     gaps = []
     for block in (block for log in (*bundle.files, *bundle.logs) for block in log.blocks):

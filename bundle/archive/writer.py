@@ -1,4 +1,4 @@
-"""Writes a bundle. Everything passes redaction and the size limits here, before it touches the disk."""
+"""Writes a bundle. All data is redacted and limited in size here, before it is written to disk."""
 
 import json
 import time
@@ -11,14 +11,22 @@ from typing import Any, Self
 
 import msgspec
 
-from bundle.archive import names, records
+from bundle.archive import paths, records
 from bundle.archive.assembly import assemble
 from bundle.archive.contents import Contents
 from bundle.archive.encryption import check_public_key, encrypt
 from bundle.archive.log_tail import LogTail
-from bundle.archive.losses import Losses
-from bundle.archive.manifest import FORMAT, FORMAT_VERSION, LONGEST_LINE, FileEntry, Manifest, Run, stated_fields
+from bundle.archive.manifest import (
+    FORMAT,
+    FORMAT_VERSION,
+    MAX_LINE_SIZE,
+    FileEntry,
+    Manifest,
+    OriginRun,
+    non_default_fields,
+)
 from bundle.archive.masking import Masking
+from bundle.archive.omissions import Omissions
 from bundle.archive.spool import Spool
 from bundle.archive.sweeping import sweep_members
 from bundle.errors import KubecaseError
@@ -29,16 +37,16 @@ from bundle.model.logs import BLOCK_SIZE
 from bundle.output import replacing
 from bundle.redact import Pseudonyms, Redactor
 
-_NOTE = 60  # compressed bytes of one gap or listing, in both manifests
+_ENTRY_OVERHEAD = 60  # compressed bytes of one gap or listing, in both manifests
 
 
 class BundleWriter:
-    """Any thread may call `add_...`. Leaving the `with` block without `close` discards everything.
+    """Any thread may call the `add_...` methods. Leaving the `with` block without `close` discards everything.
 
-    With `pseudonymize`, addresses, hosts and domains get stand-ins, and the map is written to `map_path`.
-    Call `add_hosts` first then: a name stays readable in whatever was added before it was known.
-    A secret that is learned at any point is masked in all files by `close`.
-    `encrypt_to` are public keys, each of which can open the bundle.
+    With `pseudonymize`, addresses, hosts and domains get pseudonyms, and the map is written to `map_path`. In that
+    case, call `add_hosts` first, because a host name is not replaced in data that was added earlier.
+    `close` masks every learned secret in all files, also in files that were added before the secret was learned.
+    `encrypt_to` lists public keys. The private key for any one of them can open the bundle.
     """
 
     def __init__(
@@ -57,7 +65,7 @@ class BundleWriter:
         self.path = path
         self.map_path = pseudonym_map_path(path) if pseudonymize else None
         self._redactor = redactor or Redactor()
-        self._redactor.defer_names()
+        self._redactor.defer_possible_names()
         self._pseudonyms = Pseudonyms() if pseudonymize else None
         self._mask = Masking(self._redactor, self._pseudonyms)
         self._spool = Spool(path)
@@ -66,7 +74,7 @@ class BundleWriter:
         self._gaps: list[Gap] = []
         self._listings: list[Listing] = []
         self._passages: list[Passage] = []
-        self._losses = Losses()
+        self._omissions = Omissions()
         self._uncut: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -77,7 +85,7 @@ class BundleWriter:
 
     @property
     def size(self) -> int:
-        """The compressed bytes so far; a little more than the file would have."""
+        """The compressed size so far. It is a little more than the size that the finished file would have."""
         return self._contents.size
 
     def add_hosts(self, hosts: Iterable[str]) -> None:
@@ -98,11 +106,11 @@ class BundleWriter:
     ) -> None:
         """Adds whole, live objects or events, as JSON. `origins` has one entry for each item, or none."""
         if kind == "Event" and group in ("", "events.k8s.io"):
-            entry = FileEntry(names.FIXED["events"], "events")
+            entry = FileEntry(paths.FIXED_PATHS["events"], "events")
         else:
             shown_group, shown_kind = self._mask.group(group), self._mask.name(kind)
             entry = FileEntry(
-                names.objects_path(shown_group, shown_kind), "objects", group=shown_group, kind=shown_kind
+                paths.objects_path(shown_group, shown_kind), "objects", group=shown_group, kind=shown_kind
             )
         known = find_kind(f"{kind}.{group}")
         api_version = api_version or (known.api_version if known and known.group == group else "")
@@ -114,56 +122,63 @@ class BundleWriter:
                 self._append_fixed("origins", b"".join(lines))
 
     def add_log(
-        self, source: LogSource, chunks: Iterable[bytes], max_bytes: int | None = None, origins: Sequence[Run] = ()
+        self,
+        source: LogSource,
+        chunks: Iterable[bytes],
+        max_bytes: int | None = None,
+        origins: Sequence[OriginRun] = (),
     ) -> str:
-        """Keeps the newest lines, and returns the path that a fact may cite; an empty one if there was no room.
+        """Adds the newest lines of a log. Returns its path in the bundle, or an empty string if the bundle is full.
 
-        If `chunks` raises, what arrived is kept and the error goes on. `origins` is read once `chunks` has ended.
+        If `chunks` raises an error, the lines so far are kept and the error is raised again. `origins` is read only
+        after `chunks` has ended.
         """
         self.add_hosts([source.node])
         self._redactor.add_names((source.namespace, source.pod, source.container, source.app, source.unit))
-        fields: dict[str, Any] = self._mask.values(stated_fields(source)) | {"kind": source.kind}
-        entry = FileEntry(names.log_path(LogSource(**fields)), "log", source=fields)
+        fields: dict[str, Any] = self._mask.values(non_default_fields(source)) | {"kind": source.kind}
+        entry = FileEntry(paths.log_path(LogSource(**fields)), "log", source=fields)
         tail = LogTail(self._spool, self._mask.stream(source.name if source.kind == "file" else ""))
         tail.take(chunks, max_bytes, self._contents.room)
-        kept = bool(tail.parts or not tail.error) and self._keep(entry, tail, max_bytes, origins)
+        kept = bool(tail.parts or not tail.error) and self._add_trimmed_log(entry, tail, max_bytes, origins)
         if tail.error:
             raise tail.error
         return entry.path if kept else ""
 
     def add_api_document(self, url_path: str, body: bytes) -> None:
         url = self._mask.text(url_path)
-        entry = FileEntry(names.api_path(url, body), "api", url=url)
+        entry = FileEntry(paths.api_path(url, body), "api", url=url)
         tail = LogTail(self._spool, self._mask.stream())
         tail.take([body], None, None)
         with self._contents.lock:
             if (room := self._contents.room) is not None and tail.length > room:
-                self._losses.add_file(entry.path)
+                self._omissions.add_file(entry.path)
             else:
-                self._contents.add_whole(entry, tail)
+                self._contents.add_file(entry, tail)
 
     def add_fact(self, fact: Fact) -> None:
         self.add_hosts([fact.node])
-        self._append_fixed("facts", records.fact_record(fact, self._seen(fact.sighting), self._mask))
+        self._append_fixed("facts", records.fact_record(fact, self._store_sighting(fact.sighting), self._mask))
 
     def add_imported_object(self, item: Object) -> None:
         """Adds a manifest, or what a table or `describe` showed of an object."""
-        # The text of a Secret is left out, since only its JSON can be emptied for certain.
-        seen = [] if item.kind == "Secret" else [self._seen(sighting, item) for sighting in item.sightings]
+        # A Secret's text is left out, because its values can be masked reliably only in its JSON.
+        seen = [] if item.kind == "Secret" else [self._store_sighting(sighting, item) for sighting in item.sightings]
         origin = item.sightings[-1].origin if item.sightings and not seen else None
         self._append_fixed("imported-objects", records.object_record(item, seen, origin, self._mask))
 
     def add_imported_event(self, event: Event) -> None:
         """Adds an event that was a row of a table."""
-        self._append_fixed("imported-events", records.event_record(event, self._seen(event.sighting), self._mask))
+        self._append_fixed(
+            "imported-events", records.event_record(event, self._store_sighting(event.sighting), self._mask)
+        )
 
     def add_listing(self, listing: Listing) -> None:
         self._listings.append(listing)
-        self._contents.reserve(_NOTE // 2)
+        self._contents.reserve(_ENTRY_OVERHEAD // 2)
 
     def add_gap(self, gap: Gap) -> None:
         self._gaps.append(gap)
-        self._contents.reserve(_NOTE)
+        self._contents.reserve(_ENTRY_OVERHEAD)
 
     def add_passage(self, passage: Passage) -> None:
         self._passages.append(passage)
@@ -186,13 +201,13 @@ class BundleWriter:
             format=FORMAT,
             format_version=FORMAT_VERSION,
             tool_version=version("kubecase"),
-            folder=names.safe(self._mask.text(names.bundle_name(self.path.name))),
+            folder=paths.safe_name(self._mask.text(paths.bundle_name(self.path.name))),
             created=_rfc3339(now),
             captured=None if captured is None else _rfc3339(captured),
             partial=partial,
             pseudonymized=self._pseudonyms is not None or (bool(earlier) and all(one.pseudonymized for one in earlier)),
             scope=self._mask.mapping(dict(scope or {})),
-            gaps=[*map(self._mask.gap, dict.fromkeys(self._gaps)), *self._losses.gaps()],
+            gaps=[*map(self._mask.gap, dict.fromkeys(self._gaps)), *self._omissions.gaps()],
             listings=[self._masked_listing(listing) for listing in dict.fromkeys(self._listings)],
             passages=[replace(passage, path=self._mask.name(passage.path)) for passage in self._passages],
             files=[],
@@ -219,17 +234,17 @@ class BundleWriter:
     def _batches(
         self, entry: FileEntry, items: Iterable[bytes], kind: str, api_version: str
     ) -> Iterator[dict[int, bytes]]:
-        """Redacted lines by their item's position, about a block at a time."""
+        """Yields batches of about one block. Each batch maps an item's index to its redacted line."""
         batch: dict[int, bytes] = {}
         size = 0
         for index, item in enumerate(items):
             try:
                 line = self._mask.object(records.with_kind(item, kind, api_version), kind) + b"\n"
             except (KubecaseError, msgspec.DecodeError, ValueError, RecursionError):
-                self._losses.add_records(entry, "unreadable", 1)
+                self._omissions.add_records(entry, "unreadable", 1)
                 continue
-            if len(line) > LONGEST_LINE:
-                self._losses.add_records(entry, "too-large", 1)
+            if len(line) > MAX_LINE_SIZE:
+                self._omissions.add_records(entry, "too-large", 1)
                 continue
             batch[index] = line
             size += len(line)
@@ -242,53 +257,57 @@ class BundleWriter:
     def _append(self, entry: FileEntry, data: bytes) -> tuple[str, int] | None:
         place = self._contents.append(entry, data)
         if not place:
-            self._losses.add_records(entry, "size-limit", data.count(b"\n"))
+            self._omissions.add_records(entry, "size-limit", data.count(b"\n"))
         return place
 
     def _append_fixed(self, content: str, data: bytes) -> tuple[str, int] | None:
-        entry = FileEntry(names.FIXED[content], content)
-        if len(data) > LONGEST_LINE:
-            self._losses.add_records(entry, "too-large", 1)
+        entry = FileEntry(paths.FIXED_PATHS[content], content)
+        if len(data) > MAX_LINE_SIZE:
+            self._omissions.add_records(entry, "too-large", 1)
             return None
         return self._append(entry, data) if data else None
 
-    def _seen(self, sighting: Sighting, item: Object | None = None) -> records.Seen:
-        """A place in this bundle that shows the text: the file that it came from, else the excerpts."""
+    def _store_sighting(self, sighting: Sighting, item: Object | None = None) -> records.StoredSighting:
+        """Returns where this bundle shows the text: in the file that it came from, or else in the excerpts file."""
         raw = sighting.text.encode(errors="replace") if isinstance(sighting.text, str) else sighting.text
-        text = (self._mask.shown(raw, item) if item else self._mask.data(raw)).removesuffix(b"\n")
+        text = (self._mask.object_text(raw, item) if item else self._mask.data(raw)).removesuffix(b"\n")
         if sighting.path in self._uncut:
             path, line = sighting.path, sighting.line
         else:
-            path, line = self._append_fixed("excerpts", text + b"\n") or (names.FIXED["excerpts"], 1)
+            path, line = self._append_fixed("excerpts", text + b"\n") or (paths.FIXED_PATHS["excerpts"], 1)
         origin = sighting.origin and self._mask.origin(sighting.origin)
-        return records.Seen(path, line, text.decode(errors="replace"), records.place_of(origin))
+        return records.StoredSighting(path, line, text.decode(errors="replace"), records.place_of(origin))
 
-    def _keep(self, entry: FileEntry, tail: LogTail, max_bytes: int | None, origins: Sequence[Run]) -> bool:
-        too_long = max_bytes is not None and tail.keep_size(max_bytes)
+    def _add_trimmed_log(
+        self, entry: FileEntry, tail: LogTail, max_bytes: int | None, origins: Sequence[OriginRun]
+    ) -> bool:
+        too_long = max_bytes is not None and tail.trim_to_size(max_bytes)
         with self._contents.lock:
             room = self._contents.room
-            no_room = room is not None and tail.keep_length(room - _NOTE - 50 * len(tail.parts))
+            no_room = room is not None and tail.trim_to_compressed_size(room - _ENTRY_OVERHEAD - 50 * len(tail.parts))
             if not tail.parts and (no_room or (room is not None and room < 0)):
-                self._losses.add_file(entry.path)
+                self._omissions.add_file(entry.path)
                 return False
-            runs = records.shifted(origins, tail.dropped_lines)
-            entry.origins = [Run(run.line, self._mask.name(run.origin_path), run.origin_line) for run in runs]
-            self._contents.add_whole(entry, tail)
-            self._contents.reserve(_NOTE * self._losses.add_cuts(entry.path, tail, own_limit=too_long and not no_room))
+            runs = records.shift_runs(origins, tail.dropped_lines)
+            entry.origins = [OriginRun(run.line, self._mask.name(run.origin_path), run.origin_line) for run in runs]
+            self._contents.add_file(entry, tail)
+            self._contents.reserve(
+                _ENTRY_OVERHEAD * self._omissions.add_cuts(entry.path, tail, by_log_limit=too_long and not no_room)
+            )
             if not tail.dropped_lines:
                 self._uncut.add(entry.path)
         return True
 
     def _masked_listing(self, listing: Listing) -> Listing:
-        """A listing of which an object was left out no longer proves that anything is absent."""
+        """Masks a listing. If an object was left out, marks the listing as incomplete, so that it proves no absence."""
         group, kind = self._mask.group(listing.group), self._mask.name(listing.kind)
-        whole = not self._losses.affect(group, kind)
+        whole = not self._omissions.affect(group, kind)
         namespace = listing.namespace and self._mask.name(listing.namespace)
         return Listing(group, kind, namespace, self._mask.name(listing.selector), listing.complete and whole)
 
 
 def pseudonym_map_path(path: Path) -> Path:
-    return path.with_name(f"{names.bundle_name(path.name)}.pseudonyms.json")
+    return path.with_name(f"{paths.bundle_name(path.name)}.pseudonyms.json")
 
 
 def _rfc3339(moment: float) -> str:

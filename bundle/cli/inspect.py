@@ -42,7 +42,7 @@ def command(inputs: tuple[str, ...], form: str, review: bool, limits: Limits) ->
 
 def _review(inputs: tuple[str, ...], form: str, limits: Limits) -> str:
     from bundle.archive.manifest import FORMAT
-    from bundle.archive.names import bundle_name
+    from bundle.archive.paths import bundle_name
     from bundle.ingest import open_inputs
     from bundle.redact.review import TITLES, pattern_for, review
 

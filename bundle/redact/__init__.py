@@ -1,8 +1,8 @@
-"""Masks secrets in text and in Kubernetes objects, and leaves the evidence around them as it was."""
+"""Masks secrets in text and in Kubernetes objects, and leaves the text around each secret unchanged."""
 
-from bundle.redact.numbering import Numbering, without_placeholders
+from bundle.redact.placeholders import Numbering, without_placeholders
 from bundle.redact.pseudonyms import Pseudonyms
 from bundle.redact.redactor import Redactor, TextStream
-from bundle.redact.reports import Masker, mask
+from bundle.redact.report_masker import Masker, mask
 
 __all__ = ["Masker", "Numbering", "Pseudonyms", "Redactor", "TextStream", "mask", "without_placeholders"]

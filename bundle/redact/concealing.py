@@ -1,10 +1,10 @@
-"""Masks a text before a reader takes it apart, while each value still stands beside the name that gives it away."""
+"""Masks pasted text before it is parsed, because parsing separates a secret from the name that identifies it."""
 
 from bundle.redact.redactor import Concealed
-from bundle.redact.reports import ReportRedactor
+from bundle.redact.report_masker import ReportRedactor
 
 
-class _Remembering(ReportRedactor):
+class _RecordingRedactor(ReportRedactor):
     def __init__(self, concealed: Concealed) -> None:
         super().__init__()
         self._concealed = concealed
@@ -16,7 +16,7 @@ class _Remembering(ReportRedactor):
 
 
 def conceal(lines: list[str], concealed: Concealed) -> list[str]:
-    """The lines as a report masks them. What was masked is added to `concealed`, for `Redactor.adopt`."""
+    """Returns the lines, masked as in a report. Adds each masked value to `concealed`, for `Redactor.adopt`."""
     text = "\n".join(lines).encode(errors="surrogatepass")
-    masked = _Remembering(concealed).text(text)
+    masked = _RecordingRedactor(concealed).text(text)
     return lines if masked == text else masked.decode(errors="surrogatepass").split("\n")

@@ -1,22 +1,23 @@
-"""Tells a customer's domain from a public one, and from the file names, fields and API groups that look like one."""
+"""Recognises a customer's domains. Public domains, file names, fields and API groups can look the same."""
 
 from collections.abc import Collection
 
 
-def _set(words: bytes) -> frozenset[bytes]:
+def _word_set(words: bytes) -> frozenset[bytes]:
     return frozenset(words.split())
 
 
-# Endings that are hardly ever anything but a domain's.
-_ENDINGS = _set(
+# A name with one of these endings is nearly always a domain.
+_DOMAIN_ENDINGS = _word_set(
     b"com net org io edu gov mil biz co ai cloud tech local internal lan corp intra intranet localdomain example "
     b"de uk fr nl eu cn jp kr ru br au ca ch se dk fi es cz nz za mx tw hk sg vn tr ua il ie hu ro"
 )
-# Endings that also end file names (.sh, .pl), fields (.name, .id) and units: a domain only where a host must stand.
-_DOUBTFUL_ENDINGS = _set(
+# These endings also occur in file names (.sh, .pl), fields (.name, .id) and units. They count as a domain only where a
+# host name is expected.
+_AMBIGUOUS_ENDINGS = _word_set(
     b"dev app info test home lab site online xyz me us in it at be no pl pt id sh tv cc prod private"
 )
-_PUBLIC = _set(
+_PUBLIC_DOMAINS = _word_set(
     b"cluster.local k8s.io kubernetes.io x-k8s.io docker.io docker.com gcr.io ghcr.io quay.io pkg.dev ecr.aws "
     b"microsoft.com redhat.com redhat.io openshift.io openshift.com suse.com opensuse.org rancher.com rancher.io "
     b"cattle.io k3s.io rke2.io harvesterhci.io longhorn.io kubevirt.io kubesphere.io coreos.com github.com github.io "
@@ -29,33 +30,36 @@ _PUBLIC = _set(
     b"centos.org fedoraproject.org apache.org python.org w3.org ntp.org cloudflare.com example.com example.org "
     b"example.net troubleshoot.sh kurl.sh replicated.com aws.com amazon.com azure.com in-addr.arpa ip6.arpa"
 )
-# The provider stays recognisable; the labels before it are the customer's.
-_PROVIDERS = _set(b"amazonaws.com azurecr.io azmk8s.io windows.net aliyuncs.com compute.internal ec2.internal nip.io")
-_CODE_ROOTS = _set(b"java javax sun jdk org com io net spec status metadata kernel vm fs system self os sys")
+# The provider's domain is kept. The labels before it belong to the customer, and are replaced.
+_PROVIDER_DOMAINS = _word_set(
+    b"amazonaws.com azurecr.io azmk8s.io windows.net aliyuncs.com compute.internal ec2.internal nip.io"
+)
+_CODE_ROOTS = _word_set(b"java javax sun jdk org com io net spec status metadata kernel vm fs system self os sys")
 
 
-def split_private(
+def split_private_domain(
     name: bytes, *, is_host: bool, has_port: bool = False, known: Collection[bytes] = ()
 ) -> tuple[list[bytes], bytes] | None:
-    """Splits a customer's domain into the labels to replace and the ending to keep; None for any other name.
+    """Splits a customer's domain into the labels to replace and the ending to keep. Returns None for any other name.
 
-    `is_host` says that a host must stand here, as after `://`. `known` are the domains of the customer's machines.
+    `is_host` means that a host name is expected here, as after `://`. `known` holds the domains of the customer's
+    machines.
     """
     labels = name.lower().split(b".")
     ending, domain = labels[-1], b".".join(labels[-2:])
-    if domain in _PUBLIC:
+    if domain in _PUBLIC_DOMAINS:
         return None
-    if domain in _PROVIDERS:
+    if domain in _PROVIDER_DOMAINS:
         return (labels[:-2], domain) if len(labels) > 2 else None
     if any(b".".join(labels[start:]) in known for start in range(len(labels))):
         return labels[:-1], ending
-    is_likely = is_host or (has_port and ending != b"sh")
-    if not is_likely and (labels[0] in _CODE_ROOTS or not (name.endswith(ending) or name.isupper())):
+    is_likely_host = is_host or (has_port and ending != b"sh")
+    if not is_likely_host and (labels[0] in _CODE_ROOTS or not (name.endswith(ending) or name.isupper())):
         return None
     # Within a cluster, a host may be service.namespace or service.namespace.svc.
-    is_outside = (
+    is_external_host = (
         is_host and ending.isalpha() and ending not in (b"svc", b"pod") and (len(labels) > 2 or len(ending) == 2)
     )
-    if ending in _ENDINGS or is_outside or (is_likely and ending in _DOUBTFUL_ENDINGS):
+    if ending in _DOMAIN_ENDINGS or is_external_host or (is_likely_host and ending in _AMBIGUOUS_ENDINGS):
         return labels[:-1], ending
     return None

@@ -6,15 +6,15 @@ from contextlib import suppress
 
 import msgspec
 
-from bundle.redact.page import Found
-from bundle.redact.patterns import Lazy
+from bundle.redact.patterns import LazyPattern
+from bundle.redact.scanner import FoundSecret
 
-_ESCAPE = Lazy(rb"(?s)\\(?:u[0-9a-fA-F]{4}|.)")
-_WORTH_DECODING = 200
+_ESCAPE = LazyPattern(rb"(?s)\\(?:u[0-9a-fA-F]{4}|.)")
+_JSON_DECODER_THRESHOLD = 200
 _CONTROLS = {b"\\n": b"\n", b"\\r": b"\r", b"\\t": b"\t", b"\\b": b"\b", b"\\f": b"\f"}
 
 
-def _meaning(escape: re.Match[bytes]) -> bytes:
+def _decode_escape(escape: re.Match[bytes]) -> bytes:
     text = escape[0]
     if len(text) == 6:
         return chr(int(text[2:], 16)).encode(errors="surrogatepass")
@@ -24,26 +24,34 @@ def _meaning(escape: re.Match[bytes]) -> bytes:
 def unescape(string: bytes) -> bytes:
     if b"\\" not in string:
         return string
-    # A JSON decoder is far quicker, but it knows fewer escapes, and joins surrogates, which would shift places.
-    if len(string) > _WORTH_DECODING and b"\\ud" not in string and b"\\uD" not in string and b"\\\n" not in string:
+    # A JSON decoder is much faster. But it supports fewer escapes, and it joins surrogates, which would shift the
+    # positions.
+    if (
+        len(string) > _JSON_DECODER_THRESHOLD
+        and b"\\ud" not in string
+        and b"\\uD" not in string
+        and b"\\\n" not in string
+    ):
         with suppress(msgspec.DecodeError, UnicodeError):
             return msgspec.json.decode(b'"%s"' % string.replace(b"\n", b"\\n"), type=str).encode()
-    return _ESCAPE.re.sub(_meaning, string)
+    return _ESCAPE.re.sub(_decode_escape, string)
 
 
-def place_in_string(found: list[Found], string: bytes, offset: int) -> list[Found]:
-    """Moves what was found in `unescape(string)` to `string`, which starts at `offset`. No escape is ever cut."""
+def map_to_escaped(found: list[FoundSecret], string: bytes, offset: int) -> list[FoundSecret]:
+    """Maps positions in `unescape(string)` back to `string`, which starts at `offset`. No escape is split."""
     starts, resumes = [-1], [(0, 0)]
     for escape in _ESCAPE.re.finditer(string):
         plain, raw = resumes[-1]
         starts.append(plain + escape.start() - raw)
-        resumes.append((starts[-1] + len(_meaning(escape)), escape.end()))
+        resumes.append((starts[-1] + len(_decode_escape(escape)), escape.end()))
 
     def place(position: int) -> int:
         plain, raw = resumes[bisect_right(starts, position - 1) - 1]
         return offset + raw + max(position - plain, 0)
 
-    return [Found(place(one.start), place(one.end), one.kind, one.value, _escape_quote(one.quote)) for one in found]
+    return [
+        FoundSecret(place(one.start), place(one.end), one.kind, one.value, _escape_quote(one.quote)) for one in found
+    ]
 
 
 def _escape_quote(quote: bytes) -> bytes:

@@ -1,10 +1,10 @@
-"""Regular expressions that cost nothing until they are used, since every report imports this package."""
+"""Regular expressions that are compiled at first use, because every report imports this package."""
 
 import re
 from functools import cached_property
 
 
-class Lazy:
+class LazyPattern:
     """A bytes pattern, compiled at first use."""
 
     def __init__(self, source: bytes) -> None:
@@ -15,6 +15,6 @@ class Lazy:
         return re.compile(self.source)
 
 
-# Twenty letters and digits: one word in YAML, JSON, a URL or a shell, and valid base64 in a Secret's data.
-# The second form is a report's.
-PLACEHOLDER = Lazy(rb"REDACTED(?:[0-9a-f]{12}|-\d+)")
+# A bundle's placeholder has twenty letters and digits. So it is one word in YAML, JSON, a URL or a shell, and it is
+# valid base64 in a Secret's data. Reports use the second form, such as REDACTED-1.
+PLACEHOLDER = LazyPattern(rb"REDACTED(?:[0-9a-f]{12}|-\d+)")

@@ -1,4 +1,4 @@
-"""What redaction kept although it could be sensitive, for a person to check before the bundle is sent."""
+"""Lists the values that redaction kept but that could be sensitive, so that a person can check them before sending."""
 
 import re
 from collections.abc import Iterator
@@ -8,43 +8,45 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from bundle.redact.names import Holds, is_secret, meaning
-from bundle.redact.objects import ObjectWalk
-from bundle.redact.patterns import Lazy
-from bundle.redact.roles import Role, is_public, key_before, without_certificates
+from bundle.redact.configuration import is_configuration, suspicious_words
+from bundle.redact.object_fields import ObjectWalker
+from bundle.redact.patterns import LazyPattern
+from bundle.redact.secret_names import ValueType, expected_secret, is_secret
 from bundle.redact.triggers import Triggers
-from bundle.redact.unproven import is_configuration, odd_words
-from bundle.redact.words import Look, look_of
+from bundle.redact.word_appearance import Appearance, appearance_of
+from bundle.redact.word_roles import Role, is_public, key_before, without_certificates
 
 if TYPE_CHECKING:
     from bundle.model import Bundle, Log, Object
 
 TITLES = {
-    "named": "Values under a name that suggests a secret, kept because they read like a name",
-    "password-like": "Words that look like a password, kept as a name or because they stand in a log",
+    "named": "Values of settings whose name suggests a secret, kept because the value looks like a name",
+    "password-like": "Words that look like a password, kept because they are used as a name or appear in a log",
     "id-like": "Random values in configuration, kept because their setting is named like an id",
     "e-mail": "E-mail addresses",
 }
-_MOST_VALUES = 1000  # in each group
-_MOST_PLACES = 3
-_E_MAIL = Lazy(
+_MAX_VALUES = 1000  # in each group
+_MAX_PLACES = 3
+_E_MAIL = LazyPattern(
     rb"(?<![\w.+:/\\-])(?!git@)[\w.+-]{1,64}@(?:[A-Za-z0-9-]+\.)+(?!service|slice|socket|mount|timer|scope)[a-z]{2,12}\b"
 )
-_SETTING = Lazy(rb"""(?<![\w.-])([A-Za-z][\w.-]{1,80})["']?(?:: +|=| = )["']?([\w.@+-]{4,200})["']?[ \t]*(?:[,\n]|$)""")
-_TYPED = Lazy(rb"(?<![\w/.+\\-])[A-Z][A-Za-z]{3,}[@#!_]?\d{2,}[!@#$%*]*(?![\w/.+=:-])")
+_SETTING = LazyPattern(
+    rb"""(?<![\w.-])([A-Za-z][\w.-]{1,80})["']?(?:: +|=| = )["']?([\w.@+-]{4,200})["']?[ \t]*(?:[,\n]|$)"""
+)
+_TYPED = LazyPattern(rb"(?<![\w/.+\\-])[A-Z][A-Za-z]{3,}[@#!_]?\d{2,}[!@#$%*]*(?![\w/.+=:-])")
 _IN_LOGS = Triggers([rb"\w@[a-z0-9-]+\.[a-z]", rb"""(?-i:[\s"'=:][A-Z][a-z]{3}[A-Za-z]*[@#!_]?\d\d)"""])
-_DIGEST = Lazy(rb"(?i)checksum|digest|sha|hash|revision|commit|image|version|container_?id|uid")
+_DIGEST = LazyPattern(rb"(?i)checksum|digest|sha|hash|revision|commit|image|version|container_?id|uid")
 
 
 @dataclass
-class Remaining:
+class KeptValue:
     value: str
     count: int = 0
     places: list[str] = field(default_factory=list)
 
 
-def review(bundle: "Bundle") -> dict[str, list[Remaining]]:
-    """By the keys of TITLES, the rarest values first: a secret is seldom repeated."""
+def review(bundle: "Bundle") -> dict[str, list[KeptValue]]:
+    """Returns the kept values, grouped by the keys of TITLES. Rare values come first, as a secret seldom repeats."""
     reviewer = _Reviewer()
     for kind in bundle.kinds:
         for item in bundle.all(kind):
@@ -59,17 +61,17 @@ def review(bundle: "Bundle") -> dict[str, list[Remaining]]:
     return reviewer.groups()
 
 
-def pattern_for(values: list[Remaining]) -> str:
-    """For `kubecase redact --pattern`."""
+def pattern_for(values: list[KeptValue]) -> str:
+    """Returns a regular expression that matches these values, for `kubecase redact --pattern`."""
     return "|".join(re.escape(one.value) for one in sorted(values, key=lambda one: -len(one.value)))
 
 
 class _Reviewer:
     def __init__(self) -> None:
-        self._found: dict[str, dict[bytes, Remaining]] = {group: {} for group in TITLES}
+        self._found: dict[str, dict[bytes, KeptValue]] = {group: {} for group in TITLES}
         self._names: set[str] = set()
 
-    def groups(self) -> dict[str, list[Remaining]]:
+    def groups(self) -> dict[str, list[KeptValue]]:
         groups = {
             group: sorted((one for one in found.values() if one.value not in self._names), key=lambda one: one.count)
             for group, found in self._found.items()
@@ -77,19 +79,19 @@ class _Reviewer:
         return {group: values for group, values in groups.items() if values}
 
     def object(self, item: "Object") -> None:
-        def look_at(text: str, key: str, least: Role) -> str:
-            for group, value, _ in _in_configuration(text.encode(), key.encode(), least):
+        def look_at(text: str, key: str, min_role: Role) -> str:
+            for group, value, _ in _in_configuration(text.encode(), key.encode(), min_role):
                 self._note(group, value, f"{item.ref}, {key}" if key else str(item.ref))
             return text
 
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            ObjectWalk(look_at, str, self._names.add).object(msgspec.json.decode(item.json), item.kind)
+            ObjectWalker(look_at, str, self._names.add).object(msgspec.json.decode(item.json), item.kind)
 
     def log(self, log: "Log") -> None:
-        judged = log.source.kind == "file" and is_configuration(log.source.name)
+        is_config = log.source.kind == "file" and is_configuration(log.source.name)
         for block in log.blocks:
             data = b"".join(block.lines(0)) + b"\n"
-            found = _in_configuration(data, b"", Role.VALUE) if judged else _in_log(data)
+            found = _in_configuration(data, b"", Role.VALUE) if is_config else _in_log(data)
             line, counted = block.first_line, 0
             for group, value, position in sorted(found, key=lambda one: one[2]):
                 line, counted = line + data.count(b"\n", counted, position), position
@@ -101,23 +103,23 @@ class _Reviewer:
 
     def _note(self, group: str, value: bytes, place: str) -> None:
         found = self._found[group]
-        if b"REDACTED" not in value and (value in found or len(found) < _MOST_VALUES):
-            one = found.setdefault(value, Remaining(value.decode(errors="replace")))
+        if b"REDACTED" not in value and (value in found or len(found) < _MAX_VALUES):
+            one = found.setdefault(value, KeptValue(value.decode(errors="replace")))
             one.count += 1
-            if len(one.places) < _MOST_PLACES and place not in one.places:
+            if len(one.places) < _MAX_PLACES and place not in one.places:
                 one.places.append(place)
 
 
-def _in_configuration(text: bytes, key: bytes, least: Role) -> Iterator[tuple[str, bytes, int]]:
+def _in_configuration(text: bytes, key: bytes, min_role: Role) -> Iterator[tuple[str, bytes, int]]:
     if _suggests_secret(key, text) and len(text) < 200 and b"\n" not in text:
         yield "named", text, 0
     for setting in _SETTING.re.finditer(text):
         if _suggests_secret(setting[1], setting[2]):
             yield "named", setting[2], setting.start(2)
-    for word, look in odd_words(without_certificates(text)):
-        if look is Look.TYPED:
+    for word, appearance in suspicious_words(without_certificates(text)):
+        if appearance is Appearance.TYPED:
             yield "password-like", word[0], word.start()
-        elif look > max(least, Look.TYPED) and not _is_digest(text, word.start(), key):
+        elif appearance > max(min_role, Appearance.TYPED) and not _is_digest(text, word.start(), key):
             yield "id-like", word[0], word.start()
     yield from (("e-mail", address[0], address.start()) for address in _E_MAIL.re.finditer(text))
 
@@ -127,8 +129,13 @@ def _is_digest(text: bytes, start: int, key: bytes) -> bool:
 
 
 def _suggests_secret(key: bytes, value: bytes) -> bool:
-    what = meaning(key)
-    return bool(what and what.holds not in (Holds.BASE64, Holds.GENERATED) and value and is_secret(Holds.TOKEN, value))
+    expected = expected_secret(key)
+    return bool(
+        expected
+        and expected.value_type not in (ValueType.BASE64, ValueType.GENERATED)
+        and value
+        and is_secret(ValueType.TOKEN, value)
+    )
 
 
 def _in_log(data: bytes) -> Iterator[tuple[str, bytes, int]]:
@@ -142,5 +149,5 @@ def _in_log(data: bytes) -> Iterator[tuple[str, bytes, int]]:
 def _in_line(data: bytes, start: int, end: int) -> Iterator[tuple[str, bytes, int]]:
     yield from (("e-mail", address[0], address.start()) for address in _E_MAIL.re.finditer(data, start, end))
     for word in _TYPED.re.finditer(data, start, end):
-        if look_of(word[0]) is Look.TYPED:
+        if appearance_of(word[0]) is Appearance.TYPED:
             yield "password-like", word[0], word.start()

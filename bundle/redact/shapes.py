@@ -1,30 +1,35 @@
-"""Secrets known by their own shape, or by the fixed words around them."""
+"""Secrets that are identified by their own format, or by the fixed words around them."""
 
 from typing import NamedTuple
 
-from bundle.redact.names import Holds, is_secret
-from bundle.redact.page import Page
-from bundle.redact.patterns import Lazy
+from bundle.redact.patterns import LazyPattern
+from bundle.redact.scanner import BlockScanner
+from bundle.redact.secret_names import ValueType, is_secret
 
 
 class Shape(NamedTuple):
-    """`trigger` (hyperscan, any case) picks the line; the last group that `pattern` matches there is the secret."""
+    """One format of secret.
+
+    `trigger` selects a line (hyperscan, ignoring case). The last group that `pattern` matches in that line is the
+    secret.
+    """
 
     kind: str
     trigger: bytes
-    pattern: Lazy
-    holds: Holds = Holds.PASSWORD
+    pattern: LazyPattern
+    value_type: ValueType = ValueType.PASSWORD
     spans_items: bool = False  # the words may be items of a JSON list
 
 
 def _token(kind: str, trigger: bytes, pattern: bytes) -> Shape:
-    # Starting only where a word starts keeps the search linear. `\n` may be an escape in a string that we cannot see.
-    return Shape(kind, trigger, Lazy(rb"(?:(?<![\w-])|(?<=\\n)|(?<=%3D))(" + pattern + rb")"))
+    # Matching only at the start of a word keeps the search linear. A word can also start after the escape `\n`, in a
+    # string that the scanner has not recognised.
+    return Shape(kind, trigger, LazyPattern(rb"(?:(?<![\w-])|(?<=\\n)|(?<=%3D))(" + pattern + rb")"))
 
 
 def _argument(trigger: bytes, before: bytes) -> Shape:
     value = rb"""(?:'([^'"\\]+)'|(?<=[ p=])"([^"\\,\]][^"\\]*)"|([^\s"'\\,\]-][^\s"'\\]*))"""
-    return Shape("password", trigger, Lazy(before + value), spans_items=True)
+    return Shape("password", trigger, LazyPattern(before + value), spans_items=True)
 
 
 _GAP = rb"""(?: |", ?")"""
@@ -35,25 +40,27 @@ SHAPES = (
     Shape(
         "url-login",
         rb"""://[^\s/:@"]*:[^\s@"]+@""",
-        Lazy(
+        LazyPattern(
             rb"""://[^\s/:@"]{0,200}:(?!\d{1,5}[/,?])([^\s"@]{1,300}(?:@[^\s"@/,?]{0,100}(?=@)){0,5})@(?=[\w\[$({/])"""
         ),
     ),
-    Shape("url-login", rb"://[\w-]{20}[\w-]*@", Lazy(rb"://([\w-]{20,300})@"), Holds.GENERATED),
+    Shape("url-login", rb"://[\w-]{20}[\w-]*@", LazyPattern(rb"://([\w-]{20,300})@"), ValueType.GENERATED),
     Shape(
-        "url-login", rb"@(?:tcp|unix)\(", Lazy(rb"""(?<![\w.-])[\w.-]{1,64}:(?!//)([^\s"]{1,200}?)@(?:tcp|unix)\(""")
+        "url-login",
+        rb"@(?:tcp|unix)\(",
+        LazyPattern(rb"""(?<![\w.-])[\w.-]{1,64}:(?!//)([^\s"]{1,200}?)@(?:tcp|unix)\("""),
     ),
-    Shape("url-login", rb"jdbc:oracle:", Lazy(rb"""jdbc:oracle:\w+:\w+/([^\s"@]{1,200})@""")),
+    Shape("url-login", rb"jdbc:oracle:", LazyPattern(rb"""jdbc:oracle:\w+:\w+/([^\s"@]{1,200})@""")),
     # A query that is itself the value of a parameter, as in a redirect.
     Shape(
         "password",
         rb"(?:password|passwd|pwd|secret|token|api_?key)%3D",
-        Lazy(rb"(?i)(?:password|passwd|pwd|secret|token|api_?key)%3D((?:(?!%26)[\w%.~+-]){4,400})"),
+        LazyPattern(rb"(?i)(?:password|passwd|pwd|secret|token|api_?key)%3D((?:(?!%26)[\w%.~+-]){4,400})"),
     ),
     Shape(
         "authorization",
         rb"""authorization[\\"']* ?[:=,] ?[\\"'\[]*(?:bearer|basic|token|apikey|negotiate|splunk) """,
-        Lazy(
+        LazyPattern(
             rb"""(?i)authorization[\\"']* ?[:=,] ?[\\"'\[]*(?:bearer|basic|token|apikey|negotiate|splunk) +"""
             rb"(?!token\b|header\b|auth\w*\b(?![\w+/=-]))([\w+/=.~:-]+)"
         ),
@@ -62,33 +69,37 @@ SHAPES = (
     Shape(
         "authorization",
         rb"(?:bearer|basic) [a-z0-9+/_.~=-]{12}",
-        Lazy(rb"(?i)\b(?:bearer|basic) (?=[a-z_.-]{0,40}[\d=]|(?-i:[a-z]*(?:[A-Z]+[a-z]+){4}))([\w+/=.~:-]{12,})"),
+        LazyPattern(
+            rb"(?i)\b(?:bearer|basic) (?=[a-z_.-]{0,40}[\d=]|(?-i:[a-z]*(?:[A-Z]+[a-z]+){4}))([\w+/=.~:-]{12,})"
+        ),
     ),
     Shape(
         "token",
         rb"""(?:token|password) [\\"']*[a-z0-9+/]{16}""",
-        Lazy(rb"""(?i)\b(?:token|password) [\\"']*([\w+/=-]{16,})"""),
-        Holds.GENERATED,
+        LazyPattern(rb"""(?i)\b(?:token|password) [\\"']*([\w+/=-]{16,})"""),
+        ValueType.GENERATED,
         spans_items=True,
     ),
     Shape(
         "password",
         rb"""password (?:\\*"|is:? [a-z]*[^a-z\s])""",
-        Lazy(rb"""(?i)\bpassword (?:"([^\s"\\,:\]}][^"\\]{0,200})"|is:? '?(?=[a-z]{0,40}\d)([^\s"'\\]{6,})'?$)"""),
+        LazyPattern(
+            rb"""(?i)\bpassword (?:"([^\s"\\,:\]}][^"\\]{0,200})"|is:? '?(?=[a-z]{0,40}\d)([^\s"'\\]{6,})'?$)"""
+        ),
     ),
     # BIND's and CoreDNS's TSIG keys.
     Shape(
         "key",
         rb"""secret \\*"[\w+/]{20}""",
-        Lazy(rb"""\bsecret "([\w+/]{20,}=*)";"""),
-        Holds.GENERATED,
+        LazyPattern(rb"""\bsecret "([\w+/]{20,}=*)";"""),
+        ValueType.GENERATED,
         spans_items=True,
     ),
-    Shape("key", rb"(?:unseal|recovery) key \d", Lazy(rb"(?i)(?:unseal|recovery) key \d+: ([\w+/=]{20,})")),
+    Shape("key", rb"(?:unseal|recovery) key \d", LazyPattern(rb"(?i)(?:unseal|recovery) key \d+: ([\w+/=]{20,})")),
     Shape(
         "cookie",
         rb"""cookie[\\"']*: ?[\\"'\[]*[\w.-]+=""",
-        Lazy(rb"""(?i)cookie[\\"']*: ?[\\"'\[]*([\w.-]+=[^\s"'\\\]]*(?:(?<=;) [\w.-]+=[^\s"'\\\]]*)*)"""),
+        LazyPattern(rb"""(?i)cookie[\\"']*: ?[\\"'\[]*([\w.-]+=[^\s"'\\\]]*(?:(?<=;) [\w.-]+=[^\s"'\\\]]*)*)"""),
         spans_items=True,
     ),
     # Commands and configuration languages
@@ -112,17 +123,21 @@ SHAPES = (
     _argument(rb"rabbitmqctl (?:add_user|change_password) ", rb"rabbitmqctl (?:add_user|change_password) \S+ +"),
     _argument(rb"htpasswd -[a-z]*b", rb"htpasswd -(?:[a-zA-Z]*n[a-zA-Z]*|[a-zA-Z]+ [^\s-]\S*) [^\s-]\S* "),
     _argument(rb"mc (?:alias set|config host add) ", rb"\bmc (?:alias set|config host add) \S+ http\S+ \S+ "),
-    Shape("password", rb"chpasswd", Lazy(rb"""echo ["']?[\w.-]+:([^\s"'\\]{1,200})["']? ?\| ?(?:sudo )?chpasswd""")),
+    Shape(
+        "password", rb"chpasswd", LazyPattern(rb"""echo ["']?[\w.-]+:([^\s"'\\]{1,200})["']? ?\| ?(?:sudo )?chpasswd""")
+    ),
     _argument(rb"login \S+ password ", rb"\bmachine \S+ login \S+ password "),
     Shape(
         "password",
         rb"(?:identified.*? by|password) '",
-        Lazy(rb"(?i)(?:identified (?:with \w+ )?by|(?:with|encrypted|login|(?-i:[A-Z]+)) password) '([^'\"]{1,200})'"),
+        LazyPattern(
+            rb"(?i)(?:identified (?:with \w+ )?by|(?:with|encrypted|login|(?-i:[A-Z]+)) password) '([^'\"]{1,200})'"
+        ),
     ),
     Shape(
         "password",
         rb"(?:password|secret|token|apikey)>",
-        Lazy(rb"(?i)<\w{0,40}(?:password|secret|token|apikey)>([^<\"]{1,400})</"),
+        LazyPattern(rb"(?i)<\w{0,40}(?:password|secret|token|apikey)>([^<\"]{1,400})</"),
     ),
     _token(
         "password-hash",
@@ -135,15 +150,15 @@ SHAPES = (
         "bootstrap-token",
         rb"""(?:^|[\s"'=:]|\\n)[a-z0-9]{6}\.[a-z0-9]{16}[\s"'\\,]""",
         # An Event's name is its object's, a dot, and the time as 16 hex digits.
-        Lazy(rb"(?<![\w./-])((?=[a-z.]{0,22}\d)[a-z0-9]{6}\.(?![12][0-9a-f]{15})[a-z0-9]{16})(?![\w./:-])"),
+        LazyPattern(rb"(?<![\w./-])((?=[a-z.]{0,22}\d)[a-z0-9]{6}\.(?![12][0-9a-f]{15})[a-z0-9]{16})(?![\w./:-])"),
     ),
     _token("cluster-token", rb"(?-i:K10)[0-9a-f]{8}", rb"K10[0-9a-f]{40,64}::[\w:.+/=-]+"),
     Shape(
         "rancher-token",
         rb"(?:token-|kubeconfig-u)[\w-]+:[a-z0-9]{16}",
-        Lazy(rb"\b(?:token-|kubeconfig-u)[\w-]{1,60}:([a-z0-9]{40,})"),
+        LazyPattern(rb"\b(?:token-|kubeconfig-u)[\w-]{1,60}:([a-z0-9]{40,})"),
     ),
-    Shape("rancher-token", rb"/v3/import/", Lazy(rb"/v3/import/([a-z0-9]{30,})")),
+    Shape("rancher-token", rb"/v3/import/", LazyPattern(rb"/v3/import/([a-z0-9]{30,})")),
     _token("token", rb"sha256~", rb"sha256~[\w-]{43}"),
     _token("ceph-key", rb"(?-i:AQ[A-D][A-Za-z0-9+/]{9})", rb"AQ[A-Za-z0-9+/]{36}=="),
     # Vendors
@@ -162,12 +177,13 @@ SHAPES = (
     Shape(
         "webhook",
         rb"hooks\.slack\.com/|/api/webhooks/|\.office\.com/webhook|telegram\.org/bot",
-        Lazy(
+        LazyPattern(
             rb"(?:hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|\.office\.com/webhook\w*/|telegram\.org/bot)"
             rb"([\w/@:-]{20,})"
         ),
     ),
-    # A private key without its BEGIN line: how PKCS #1, PKCS #8, SEC 1 and OpenSSH keys start in base64.
+    # A private key without its BEGIN line. These are the first base64 characters of PKCS #1, PKCS #8, SEC 1 and OpenSSH
+    # keys.
     _token(
         "private-key",
         rb"(?-i:IBAAKC|IBADANBgkq|MHcCAQEE|MIGHAgEAMB|b3BlbnNzaC1rZXk)",
@@ -178,10 +194,10 @@ SHAPES = (
 )
 
 
-def find_shape(page: Page, shape: Shape) -> None:
-    """Masks every secret of this shape within the page's bounds."""
-    start = page.start if page.in_string else page.line_start  # what was taken for a log prefix may be a name
-    for match in shape.pattern.re.finditer(page.data, start, page.end):
+def find_shape(scanner: BlockScanner, shape: Shape) -> None:
+    """Masks every secret of this shape in the current line or string."""
+    start = scanner.start if scanner.in_string else scanner.line_start  # A supposed log prefix may be a name.
+    for match in shape.pattern.re.finditer(scanner.data, start, scanner.end):
         group = match.lastindex or 0
-        if is_secret(shape.holds, match[group]):
-            page.mask(match.start(group), match.end(group), shape.kind)
+        if is_secret(shape.value_type, match[group]):
+            scanner.mask(match.start(group), match.end(group), shape.kind)

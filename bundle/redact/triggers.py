@@ -1,4 +1,4 @@
-"""Finds the places worth a closer look: with hyperscan, or with `re` while there is little text."""
+"""Finds the places that may hold a secret. It uses hyperscan, or `re` while the amount of text is small."""
 
 import re
 import threading
@@ -6,28 +6,28 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-# Compiling for hyperscan takes as long as `re` needs for this much text. A report's evidence is usually less.
-_WORTH_COMPILING = 100_000
-_LONGEST_FOR_RE = 8_000  # `re` backtracks, and could stall on a longer line
+# Compiling for hyperscan takes as long as `re` needs to search this many bytes. A report's evidence is usually smaller.
+_COMPILE_THRESHOLD = 100_000
+_MAX_LINE_FOR_RE = 8_000  # `re` backtracks, and could stall on a longer line
 
 
 class Triggers:
-    """Patterns that both engines understand, matched in any case. Safe to share between threads."""
+    """Patterns that work in both hyperscan and `re`. They ignore case. Safe to share between threads."""
 
     def __init__(self, patterns: Sequence[bytes]) -> None:
         self._patterns = patterns
         self._bytes_seen = 0
-        #: A cache of compiled databases: takes a key and the function that compiles. With one, `re` is never used.
+        #: A cache of compiled databases, called with a key and the compile function. If it is set, `re` is never used.
         self.keeper: Callable[[object, Callable[[], Any]], Any] | None = None
         self._compiling = threading.Lock()
         self._thread = threading.local()
 
     def hits(self, data: bytes) -> list[tuple[int, int]]:
-        """Where each match ends, with the number of its pattern, from left to right."""
+        """Returns the end of each match and the index of its pattern, from left to right."""
         if self.keeper:
             return self.by_hyperscan(data)
         self._bytes_seen += len(data)
-        is_little = self._bytes_seen < _WORTH_COMPILING and max(map(len, data.split(b"\n"))) < _LONGEST_FOR_RE
+        is_little = self._bytes_seen < _COMPILE_THRESHOLD and max(map(len, data.split(b"\n"))) < _MAX_LINE_FOR_RE
         return self.by_re(data) if is_little else self.by_hyperscan(data)
 
     def by_re(self, data: bytes) -> list[tuple[int, int]]:

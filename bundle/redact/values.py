@@ -1,27 +1,27 @@
-"""Finds where a value ends, in the many ways that programs write one, and masks it if it is a secret."""
+"""Finds where a value ends, in each syntax that programs use, and masks the value if it is a secret."""
 
 from bundle.redact.escapes import unescape
-from bundle.redact.names import Holds, Meaning, is_secret
-from bundle.redact.page import STRING_BODY, Page, end_of
-from bundle.redact.patterns import Lazy
+from bundle.redact.patterns import LazyPattern
+from bundle.redact.scanner import STRING_BODY, BlockScanner, match_end
+from bundle.redact.secret_names import ExpectedSecret, ValueType, is_secret
 
-SPACE = Lazy(rb"[ \t]*+")
-INDENT = Lazy(rb"[ \t]*+(?:- +)*+")
-_OPENING = Lazy(rb"""(?:[bu]|\[\]string\{|\[ ?|\{ ?"value": ?)?(\\{0,15}["'])""")
-_SINGLE_QUOTED = Lazy(rb"[^']*+(?:''[^']*+)*+")
-_NEXT_ITEM = Lazy(rb', ?(?=")')
-# A word goes on over punctuation, which passwords hold, unless the next setting starts there.
-WORD = Lazy(rb"(?:[^\s,;&\\]++|[,;&](?![\w.-]{1,40}(?: \w{1,20})?[=:]|[\s\"']|$)|\\(?![nr\"]|\\+[nr\"]|$))*+")
+SPACE = LazyPattern(rb"[ \t]*+")
+INDENT = LazyPattern(rb"[ \t]*+(?:- +)*+")
+_OPENING = LazyPattern(rb"""(?:[bu]|\[\]string\{|\[ ?|\{ ?"value": ?)?(\\{0,15}["'])""")
+_SINGLE_QUOTED = LazyPattern(rb"[^']*+(?:''[^']*+)*+")
+_NEXT_ITEM = LazyPattern(rb', ?(?=")')
+# A word includes punctuation, because passwords contain it. The word ends where the next setting starts.
+WORD = LazyPattern(rb"(?:[^\s,;&\\]++|[,;&](?![\w.-]{1,40}(?: \w{1,20})?[=:]|[\s\"']|$)|\\(?![nr\"]|\\+[nr\"]|$))*+")
 _CLOSERS = b"\"')]},;"
-_REST_OF_LINE = Lazy(rb"(?:[^ \t\\]++|[ \t]++(?![#\\]|$)|\\(?![nr]|$))*+")
-BLOCK_SCALAR = Lazy(rb"[|>][-+\d]{0,2}[ \t]*(?:#.*)?$")
-_MAPPING_OR_COMMENT = Lazy(rb"""#|[{}\[\]]|["']?[\w./ -]{1,200}["']?:(?:\s|$)""")
-_VALUE_KEY = Lazy(rb"""["']?value["']?:[ \t]*""")
+_REST_OF_LINE = LazyPattern(rb"(?:[^ \t\\]++|[ \t]++(?![#\\]|$)|\\(?![nr]|$))*+")
+BLOCK_SCALAR = LazyPattern(rb"[|>][-+\d]{0,2}[ \t]*(?:#.*)?$")
+_MAPPING_OR_COMMENT = LazyPattern(rb"""#|[{}\[\]]|["']?[\w./ -]{1,200}["']?:(?:\s|$)""")
+_VALUE_KEY = LazyPattern(rb"""["']?value["']?:[ \t]*""")
 
 
-def mask_quoted(page: Page, position: int, end: int, what: Meaning) -> bool:
+def mask_quoted(scanner: BlockScanner, position: int, end: int, expected: ExpectedSecret) -> bool:
     """Handles a value in quotes, or a list of them, at `position`. Returns False if there is none."""
-    data = page.data
+    data = scanner.data
     opening = _OPENING.re.match(data, position, end)
     listed = opening is not None and b"[" in opening[0]
     if not opening:
@@ -29,103 +29,105 @@ def mask_quoted(page: Page, position: int, end: int, what: Meaning) -> bool:
     while opening:
         start, quote = opening.end(), opening[1]
         if quote == b'"':
-            stop = end_of(STRING_BODY, data, start, end)
+            stop = match_end(STRING_BODY, data, start, end)
         elif quote == b"'":
-            stop = end_of(_SINGLE_QUOTED, data, start, end)
+            stop = match_end(_SINGLE_QUOTED, data, start, end)
         else:
             stop = data.find(quote, start, min(end, start + 8192))
             stop = stop if stop >= 0 else word_end(data, start, end)
         value = unescape(data[start:stop]) if quote == b'"' else data[start:stop]
-        _mask(page, start, stop, what, value)
+        _mask(scanner, start, stop, expected, value)
         comma = _NEXT_ITEM.re.match(data, stop + len(quote), end) if listed else None
         opening = _OPENING.re.match(data, comma.end(), end) if comma else None
     return True
 
 
 def word_end(data: bytes, start: int, end: int) -> int:
-    stop = end_of(WORD, data, start, end)
+    stop = match_end(WORD, data, start, end)
     return start + len(data[start:stop].rstrip(_CLOSERS))
 
 
-def mask_word(page: Page, start: int, end: int, what: Meaning) -> None:
-    if not mask_quoted(page, start, end, what) and not page.data.startswith((b"<set ", b"{{", b"$("), start):
-        _mask(page, start, word_end(page.data, start, end), what)
+def mask_word(scanner: BlockScanner, start: int, end: int, expected: ExpectedSecret) -> None:
+    if not mask_quoted(scanner, start, end, expected) and not scanner.data.startswith((b"<set ", b"{{", b"$("), start):
+        _mask(scanner, start, word_end(scanner.data, start, end), expected)
 
 
-def mask_rest(page: Page, start: int, end: int, what: Meaning) -> None:
-    """Handles a value that has the rest of its line to itself, as in YAML."""
-    if not mask_quoted(page, start, end, what) and not page.data.startswith((b"<set ", b"{", b"[]"), start):
-        _mask(page, start, end_of(_REST_OF_LINE, page.data, start, end), what)
+def mask_rest(scanner: BlockScanner, start: int, end: int, expected: ExpectedSecret) -> None:
+    """Handles a value that takes up the rest of its line, as in YAML."""
+    if not mask_quoted(scanner, start, end, expected) and not scanner.data.startswith((b"<set ", b"{", b"[]"), start):
+        _mask(scanner, start, match_end(_REST_OF_LINE, scanner.data, start, end), expected)
 
 
-def _mask(page: Page, start: int, stop: int, what: Meaning, value: bytes | None = None) -> None:
-    page.read_to = max(page.read_to, stop)
-    if is_secret(what.holds, page.data[start:stop] if value is None else value):
-        page.mask(start, stop, what.kind, value)
+def _mask(scanner: BlockScanner, start: int, stop: int, expected: ExpectedSecret, value: bytes | None = None) -> None:
+    scanner.read_to = max(scanner.read_to, stop)
+    if is_secret(expected.value_type, scanner.data[start:stop] if value is None else value):
+        scanner.mask(start, stop, expected.kind, value)
 
 
-class Below:
-    """Follows a value that starts on the line after its name, or goes on there: a block scalar, or a plain one."""
+class MultilineValueFollower:
+    """Masks a YAML block scalar or plain scalar that starts or continues on the line after its name."""
 
-    def __init__(self, column: int, what: Meaning, *, block: bool) -> None:
+    def __init__(self, column: int, expected: ExpectedSecret, *, block: bool) -> None:
         self.column = column
-        self.what = what
+        self.expected = expected
         self.block = block
         self.underlined = False
 
-    def __call__(self, page: Page, start: int, end: int) -> bool:
-        data = page.data
-        text = end_of(SPACE, data, start, end)
+    def __call__(self, scanner: BlockScanner, start: int, end: int) -> bool:
+        data = scanner.data
+        text = match_end(SPACE, data, start, end)
         if self.underlined:
-            mask_rest(page, text, end, self.what)
+            mask_rest(scanner, text, end, self.expected)
             return False
         if text == end:
             return self.block
-        if data[start:end] == b"----":  # kubectl describe prints a ConfigMap's entry as its name, this, its value
+        if data[start:end] == b"----":  # `kubectl describe` prints this line between a ConfigMap's key and value.
             self.underlined = True
             return True
         if text - start <= self.column:
             return False
         if self.block:
-            _mask(page, text, end, self.what)
+            _mask(scanner, text, end, self.expected)
             return True
-        return self._plain(page, text, end)
+        return self._plain(scanner, text, end)
 
-    def _plain(self, page: Page, text: int, end: int) -> bool:
-        if key := _VALUE_KEY.re.match(page.data, text, end):
-            mask_rest(page, key.end(), end, self.what)
+    def _plain(self, scanner: BlockScanner, text: int, end: int) -> bool:
+        if key := _VALUE_KEY.re.match(scanner.data, text, end):
+            mask_rest(scanner, key.end(), end, self.expected)
             return False
-        text = end_of(INDENT, page.data, text, end)
-        if _MAPPING_OR_COMMENT.re.match(page.data, text, end):
+        text = match_end(INDENT, scanner.data, text, end)
+        if _MAPPING_OR_COMMENT.re.match(scanner.data, text, end):
             return False
-        mask_rest(page, text, end, self.what)
-        return self.what.holds in (Holds.PASSWORD, Holds.TOKEN)
+        mask_rest(scanner, text, end, self.expected)
+        return self.expected.value_type in (ValueType.PASSWORD, ValueType.TOKEN)
 
 
-def mask_yaml_value(page: Page, column: int, start: int, end: int, what: Meaning) -> Below | None:
+def mask_yaml_value(
+    scanner: BlockScanner, column: int, start: int, end: int, expected: ExpectedSecret
+) -> MultilineValueFollower | None:
     """Handles the value of a key at `column`. Returns a follower if the value is on the lines below."""
-    if start == end or page.data[start:end] == b"[":
-        return Below(column, what, block=False)
-    if BLOCK_SCALAR.re.match(page.data, start, end):
-        return Below(column, what, block=True)
-    count = len(page.found)
-    mask_rest(page, start, end, what)
+    if start == end or scanner.data[start:end] == b"[":
+        return MultilineValueFollower(column, expected, block=False)
+    if BLOCK_SCALAR.re.match(scanner.data, start, end):
+        return MultilineValueFollower(column, expected, block=True)
+    count = len(scanner.found)
+    mask_rest(scanner, start, end, expected)
     # YAML writers fold a long value that has spaces in it.
-    folded = len(page.found) > count and end - start > 40 and b" " in page.data[start:end]
-    return Below(column, what, block=False) if folded else None
+    folded = len(scanner.found) > count and end - start > 40 and b" " in scanner.data[start:end]
+    return MultilineValueFollower(column, expected, block=False) if folded else None
 
 
-class NextWord:
-    """Follows a flag to its value on the next line: in a list, or after a backslash."""
+class NextWordFollower:
+    """Masks a flag's value on the next line: in a list, or after a backslash."""
 
-    def __init__(self, what: Meaning, *, anywhere: bool) -> None:
-        self.what = what
+    def __init__(self, expected: ExpectedSecret, *, anywhere: bool) -> None:
+        self.expected = expected
         self.anywhere = anywhere
 
-    def __call__(self, page: Page, start: int, end: int) -> bool:
-        text = end_of(INDENT, page.data, start, end)
-        is_flag = page.data[text : text + 2].lstrip(b"\"'").startswith(b"-")
-        is_key = page.data[text : end_of(WORD, page.data, text, end)].endswith(b":")
+    def __call__(self, scanner: BlockScanner, start: int, end: int) -> bool:
+        text = match_end(INDENT, scanner.data, start, end)
+        is_flag = scanner.data[text : text + 2].lstrip(b"\"'").startswith(b"-")
+        is_key = scanner.data[text : match_end(WORD, scanner.data, text, end)].endswith(b":")
         if (self.anywhere or text > start) and not is_flag and not is_key:
-            (mask_word if self.anywhere else mask_rest)(page, text, end, self.what)
+            (mask_word if self.anywhere else mask_rest)(scanner, text, end, self.expected)
         return False

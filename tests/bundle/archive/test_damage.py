@@ -13,7 +13,7 @@ from bundle.archive.verification import verify
 from bundle.errors import KubecaseError
 from bundle.ingest import Limits, open_inputs
 from bundle.model.coverage import DAMAGE_CODES
-from tests.bundle.archive.made import WEB, all_gaps, meaning, pasted, with_manifest, write_collected
+from tests.bundle.archive.example_bundles import WEB, all_gaps, comparable, pasted, with_manifest, write_collected
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def flipped(case, target, *positions, keep=None):
     return target
 
 
-def test_a_cut_anywhere_gives_what_is_there_and_names_the_rest(case, whole, tmp_path):
+def test_a_cut_off_bundle_is_read_up_to_the_cut_and_the_loss_is_reported(case, whole, tmp_path):
     data, locator, chance = case.read_bytes(), ArchiveFile(case).locators[0], random.Random(1)
     points = chance.sample(range(locator.blocks, len(data)), 35) + chance.sample(range(locator.blocks, 8000), 15)
     read = []
@@ -101,7 +101,7 @@ def test_a_damaged_manifest_loses_nothing(case, whole, tmp_path):
     assert [gap.source for gap in damage_of(bundle)] == ["case/manifest.json"]
 
 
-def test_without_either_manifest_the_paths_serve(case, whole, tmp_path):
+def test_without_either_manifest_files_are_identified_by_their_paths(case, whole, tmp_path):
     locator = ArchiveFile(case).locators[0]
     bundle = open_inputs([flipped(case, tmp_path / "bad.tgz", locator.manifest + 200, keep=locator.copy)])
     assert contents(bundle) == whole
@@ -143,7 +143,7 @@ def test_fuzzed_bytes_are_reported_or_harmless(imported, tmp_path_factory, data)
     flipped(imported, path, *positions, keep=data.draw(st.none() | st.integers(HEADER_SIZE, size)))
     with suppress(KubecaseError):
         bundle = open_inputs([path])
-        assert damage_of(bundle) or meaning(bundle) == meaning(pasted())
+        assert damage_of(bundle) or comparable(bundle) == comparable(pasted())
         assert verify(path, Limits()).faults or not damage_of(bundle)
 
 
@@ -169,4 +169,4 @@ def test_fuzzed_manifests_raise_nothing_unexpected(imported, tmp_path_factory, d
     with suppress(KubecaseError):
         assert verify(path, Limits()).faults  # its tar holds no such manifest
     with suppress(KubecaseError):
-        meaning(open_inputs([path]))
+        comparable(open_inputs([path]))

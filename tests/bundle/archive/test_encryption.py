@@ -64,7 +64,7 @@ def test_kubecase_and_age_both_open_it(tmp_path, monkeypatch, kind):
     assert verify(case, DEFAULT_LIMITS).faults == []
 
 
-def test_the_usual_ssh_key_opens_it_after_its_passphrase(tmp_path, monkeypatch):
+def test_the_default_ssh_key_decrypts_with_its_passphrase(tmp_path, monkeypatch):
     (tmp_path / ".ssh").mkdir()
     case = write(tmp_path / "case.age", new_key(tmp_path / ".ssh/id_ed25519", "ed25519", "open sesame"))
     monkeypatch.setattr(encryption, "_can_ask", lambda: True)
@@ -124,7 +124,7 @@ def test_the_spool_holds_no_plain_copy(tmp_path):
 
 
 @pytest.mark.parametrize("how", ["verify", "in-an-archive"])
-def test_reading_spills_no_plain_copy(tmp_path, monkeypatch, how):
+def test_reading_writes_no_plain_copy_to_disk(tmp_path, monkeypatch, how):
     (tmp_path / "upload").mkdir()
     case = write(tmp_path / "upload/case.tar.gz.age", new_key(tmp_path / "key", "age"))
     monkeypatch.setenv("KUBECASE_IDENTITY", str(tmp_path / "key"))

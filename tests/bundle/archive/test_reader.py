@@ -10,11 +10,11 @@ from bundle.archive.verification import verify
 from bundle.errors import KubecaseError
 from bundle.ingest import Limits, open_inputs
 from bundle.model import BundleBuilder, Disk, Origin, Unit
-from tests.bundle.archive.made import (
+from tests.bundle.archive.example_bundles import (
     CAPTURED,
     WEB,
+    comparable,
     log_text,
-    meaning,
     members,
     pasted,
     sightings,
@@ -22,7 +22,7 @@ from tests.bundle.archive.made import (
     write_collected,
 )
 
-# Written once by the first release. They stand for bundles in users' hands, so never write them again.
+# The first release wrote these bundles. They represent bundles that users already have, so never regenerate them.
 FROZEN = Path(__file__).parent / "version-1"
 
 
@@ -31,7 +31,7 @@ def case(tmp_path_factory):
     return write_collected(tmp_path_factory.mktemp("whole") / "case.tar.gz", lines=40_000, pods=9000)
 
 
-def test_it_gives_back_what_was_written(case):
+def test_reading_returns_what_was_written(case):
     bundle = open_inputs([case])
     assert (bundle.format, bundle.captured, len(bundle.all("Pod"))) == ("kubecase", CAPTURED, 9000)
     assert bundle.listed("Pod") and bundle.events[0].reason == "BackOff"
@@ -40,19 +40,19 @@ def test_it_gives_back_what_was_written(case):
     assert list(log.lines()) == list(enumerate(log_text(40_000).decode().splitlines(), 1))
 
 
-def test_every_place_resolves_in_the_unpacked_file(case):
+def test_every_cited_line_is_found_in_the_unpacked_files(case):
     lines = {name: data.split(b"\n") for name, data in members(case).items()}
     for sighting in sightings(open_inputs([case])):
         assert lines[sighting.path][sighting.line - 1].decode() == sighting.decoded
 
 
 @pytest.mark.parametrize("form", ["folder", "gztar", "zip"])
-def test_packed_in_another_way_it_is_the_same_bundle(case, tmp_path, form):
+def test_a_repacked_bundle_reads_the_same(case, tmp_path, form):
     subprocess.run(["tar", "xzf", case, "-C", tmp_path], check=True)
     other = tmp_path if form == "folder" else Path(shutil.make_archive(tmp_path / "again", form, tmp_path, "case"))
     assert form == "folder" or not read_indexed(other, BundleBuilder())
     indexed, unpacked = open_inputs([case]), open_inputs([other])
-    assert meaning(unpacked) == meaning(indexed)
+    assert comparable(unpacked) == comparable(indexed)
     assert [log.path for log in unpacked.logs] == [log.path for log in indexed.logs]
     assert unpacked.all("Pod")[-1].sightings == indexed.all("Pod")[-1].sightings
 
@@ -72,7 +72,7 @@ def test_unknown_keys_and_files_are_ignored(case, tmp_path):
         next(file for file in manifest["files"] if file["content"] == "facts")["content"] = "metrics"
 
     bundle = open_inputs([with_manifest(case, tmp_path / "later.tgz", extend)])
-    assert meaning(bundle) == meaning(open_inputs([case])) | {"facts": []}
+    assert comparable(bundle) == comparable(open_inputs([case])) | {"facts": []}
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_unknown_keys_and_files_are_ignored(case, tmp_path):
         lambda manifest: manifest["files"].pop(),
     ],
 )
-def test_an_index_that_does_not_hold_is_not_used(case, tmp_path, change):
+def test_an_inconsistent_index_is_not_used(case, tmp_path, change):
     builder = BundleBuilder()
     assert not read_indexed(with_manifest(case, tmp_path / "wrong.tgz", change), builder)
     assert not builder.logs and not builder.gaps
@@ -95,7 +95,7 @@ def test_an_index_that_does_not_hold_is_not_used(case, tmp_path, change):
 @pytest.mark.parametrize(
     ("limit", "flag"), [({"max_expanded": 10_000}, "--max-expanded"), ({"max_members": 3}, "--max-members")]
 )
-def test_limits_hold_for_our_format_too(case, limit, flag):
+def test_input_limits_apply_to_kubecase_bundles_too(case, limit, flag):
     with pytest.raises(KubecaseError, match=flag):
         open_inputs([case], Limits(**limit))
 
@@ -124,7 +124,7 @@ def test_an_imported_bundle_of_version_1_is_still_read():
     path = FROZEN / "imported.tar.gz"
     bundle = open_inputs([path])
     assert verify(path, Limits()).faults == []
-    assert meaning(bundle) == meaning(pasted())
+    assert comparable(bundle) == comparable(pasted())
     assert bundle.facts(Unit)[0].cite("failed").evidence().origin == Origin("ticket.txt", 33)
     with tarfile.open(path) as archive:
         assert "imported/imported/excerpts.txt" in archive.getnames()

@@ -7,7 +7,7 @@ from bundle.archive.saving import save_bundle
 from bundle.archive.verification import verify
 from bundle.ingest import Limits, open_inputs
 from bundle.model import BundleBuilder, Disk, Object, Origin, Sighting
-from tests.bundle.archive.made import meaning, members, pasted, sightings, write_collected
+from tests.bundle.archive.example_bundles import comparable, members, pasted, sightings, write_collected
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def test_nothing_that_rules_use_is_lost(path):
     before = pasted()
     assert before.unapplied and before.get("Pod", "web-0").intent and before.captured is None
     save_bundle(before, path)
-    assert meaning(open_inputs([path])) == meaning(before)
+    assert comparable(open_inputs([path])) == comparable(before)
     assert verify(path, Limits()).faults == []
 
 
@@ -45,7 +45,7 @@ def test_a_collected_bundle_stays_as_it_was(path, tmp_path):
     first = write_collected(tmp_path / "first.tgz")
     save_bundle(open_inputs([first]), path)
     before, after = open_inputs([first]), open_inputs([path])
-    assert meaning(after) == meaning(before)
+    assert comparable(after) == comparable(before)
     assert after.collections == before.collections and after.collections[0].redactions
     assert after.facts(Disk)[0].sighting == Sighting("case/files/rack-a1/df", 2, "/dev/sda1 97% /")
 

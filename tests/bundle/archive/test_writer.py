@@ -13,14 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bundle.archive.manifest import LONGEST_LINE
+from bundle.archive.manifest import MAX_LINE_SIZE
 from bundle.archive.verification import verify
 from bundle.archive.writer import BundleWriter
 from bundle.errors import KubecaseError
 from bundle.ingest import Limits, open_inputs
 from bundle.model import Gap, Listing, LogSource, Memory, Sighting
 from bundle.redact import Redactor
-from tests.bundle.archive.made import WEB, log_text, members, pod, write_collected
+from tests.bundle.archive.example_bundles import WEB, log_text, members, pod, write_collected
 from tests.bundle.redact.planted import PLANTED, leaks, planted_objects
 
 WEB_LOG = "case/logs/pods/shop/web-0/app.log"
@@ -47,7 +47,7 @@ def test_ordinary_tools_read_it(path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
-def test_a_bundle_is_private_also_when_it_replaces_a_wider_file(path):
+def test_a_bundle_is_private_even_if_it_replaces_a_world_readable_file(path):
     path.touch()
     path.chmod(0o666)
     write_collected(path)
@@ -97,7 +97,7 @@ def test_a_pattern_masks_names_and_leaves_the_manifest_valid(path):
         st.text(max_size=300) | st.sampled_from(["..", ".", "/etc/x", "A", "a", "-rf", "a.log"]), min_size=1, max_size=6
     )
 )
-def test_any_name_makes_a_safe_member_of_its_own(tmp_path_factory, names):
+def test_any_name_gets_a_safe_and_unique_path(tmp_path_factory, names):
     path = tmp_path_factory.mktemp("names") / "case.tar.gz"
     with BundleWriter(path) as writer:
         for name in names:
@@ -123,7 +123,7 @@ def test_a_limited_log_keeps_exactly_its_newest_lines(path, limit):
     assert verify(path, Limits()).faults == []
 
 
-def test_the_whole_stays_within_its_limit_and_says_what_it_left_out(path):
+def test_the_bundle_stays_within_its_size_limit_and_reports_what_was_left_out(path):
     with BundleWriter(path, max_size=200_000) as writer:
         writer.add_log(WEB, [log_text(50_000)])
         for number in range(100):
@@ -144,7 +144,7 @@ def test_an_endless_line_is_shortened(path):
         (gap,) = writer.close().gaps
     before, long, after = members(path)[WEB_LOG].splitlines()
     assert (before, after, gap.code) == (b"before", b"after", "too-large")
-    assert LONGEST_LINE // 2 < len(long) < LONGEST_LINE
+    assert MAX_LINE_SIZE // 2 < len(long) < MAX_LINE_SIZE
 
 
 def test_what_arrived_before_an_error_is_kept(path):
@@ -192,7 +192,7 @@ def test_leaving_without_close_changes_nothing(path):
 
 
 @pytest.mark.parametrize(("lines", "room"), [(40_000, 50_000), (0, 1500)])
-def test_a_disk_that_takes_no_more_is_one_error_and_harms_nothing(path, lines, room):
+def test_a_full_disk_gives_one_error_and_keeps_the_existing_file(path, lines, room):
     path.write_bytes(b"earlier")
     before, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))

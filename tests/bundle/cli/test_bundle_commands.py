@@ -8,7 +8,7 @@ import pytest
 
 from bundle.ingest import open_inputs
 from bundle.model import Disk, Pod
-from tests.bundle.archive.made import write_collected
+from tests.bundle.archive.example_bundles import write_collected
 
 TICKET = """\
 $ kubectl get pods -n shop
@@ -64,7 +64,7 @@ def test_verify_finds_a_bad_byte_anywhere(kubecase, case, position):
             "is not a path under the bundle's top folder",
         ),
         ("manifest.json", '"partial": false', '"partial": "no"', "manifest.json: partial: 'no' is not of type"),
-        ("added.txt", "", "x", "added.txt: the manifest does not list it"),
+        ("added.txt", "", "x", "added.txt: the manifest does not list this file"),
     ],
 )
 def test_verify_names_what_is_wrong(kubecase, unpacked, name, old, new, fault):

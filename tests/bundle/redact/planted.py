@@ -1,6 +1,6 @@
 """Fake secrets in the shapes that real ones take, for any test that must show that none gets through.
 
-`PLANTED` holds texts, `planted_objects()` Kubernetes objects, and `leaks(data)` names those that `data` gives away.
+`PLANTED` holds texts, `planted_objects()` Kubernetes objects, and `leaks(data)` names the secrets found in `data`.
 Every value is made at run time from its shape's name, so nothing here is, or looks to a scanner like, a real secret.
 """
 

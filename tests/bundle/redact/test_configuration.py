@@ -16,7 +16,7 @@ _RANDOM = random.Random(7)
 ALNUM = string.ascii_letters + string.digits
 
 
-def drawn(alphabet, size, rng=_RANDOM):
+def random_text(alphabet, size, rng=_RANDOM):
     return "".join(rng.choices(alphabet, k=size))
 
 
@@ -26,10 +26,10 @@ SECRETS = {
     "typed-in-lower-case": "marmot2031",
     "letters-for-digits": "M4rm0tL4ke",
     "two-words": "marmotlagoon",
-    "random": drawn(ALNUM, 24),
-    "short-random": drawn(ALNUM, 10),
-    "capitals": drawn(string.ascii_uppercase, 20),
-    "hex": drawn("0123456789abcdef", 32),
+    "random": random_text(ALNUM, 24),
+    "short-random": random_text(ALNUM, 10),
+    "capitals": random_text(string.ascii_uppercase, 20),
+    "hex": random_text("0123456789abcdef", 32),
     "uuid": "7be04c1a-52d9-4f63-9a08-3c6e1d2f8b57",
     "base64": base64.b64encode(_RANDOM.randbytes(32)).decode(),
 }
@@ -88,7 +88,7 @@ PLACES = {
 
 
 @pytest.mark.parametrize("place", PLACES)
-def test_a_secret_with_no_telling_name_is_masked(place):
+def test_a_secret_under_a_neutral_name_is_masked(place):
     for look, secret in SECRETS.items():
         line = redacted(json.loads(json.dumps(PLACES[place]).replace("§", secret)))
         assert not any(secret[start : start + 7] in line for start in range(len(secret) - 6)), look
@@ -118,13 +118,17 @@ HARMLESS = [
     config(COREFILE),
     config(NGINX),
     config(
-        "-----BEGIN CERTIFICATE-----\n" + drawn(ALNUM, 64) + "\n" + drawn(ALNUM, 20) + "\n-----END CERTIFICATE-----"
+        "-----BEGIN CERTIFICATE-----\n"
+        + random_text(ALNUM, 64)
+        + "\n"
+        + random_text(ALNUM, 20)
+        + "\n-----END CERTIFICATE-----"
     ),
-    config("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5" + drawn(ALNUM, 48) + " admin"),
-    config("env:\n- name: KAFKA_CLUSTER_ID\n  value: " + drawn(ALNUM, 22)),
+    config("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5" + random_text(ALNUM, 48) + " admin"),
+    config("env:\n- name: KAFKA_CLUSTER_ID\n  value: " + random_text(ALNUM, 22)),
     config("tls:\n  secret: web-tls\n"),
-    env("KAFKA_CLUSTER_ID", drawn(ALNUM, 22)),
-    env("GIT_COMMIT", drawn("0123456789abcdef", 40)),
+    env("KAFKA_CLUSTER_ID", random_text(ALNUM, 22)),
+    env("GIT_COMMIT", random_text("0123456789abcdef", 40)),
     env("AZURE_TENANT_ID", SECRETS["uuid"]),
     env("DB_HOST", "postgrezql"),
     env("DB_NAME", "Bestellung2031"),
@@ -132,17 +136,17 @@ HARMLESS = [
     env("UPSTREAM", "prodcutcatalog:3550"),
     env("BROKERS", "kafka01:9092,kafka02:9092"),
     env("TARGET", "productcatalogservice"),
-    env("API", f"https://{drawn('0123456789ABCDEF', 32)}.gr7.eu-west-1.eks.amazonaws.com/v1"),
+    env("API", f"https://{random_text('0123456789ABCDEF', 32)}.gr7.eu-west-1.eks.amazonaws.com/v1"),
     env("JAVA_OPTS", "-Xms512m -XX:+UseG1GC -XX:MaxRAMPercentage=75.0 -Djava.net.preferIPv4Stack=true"),
-    env("SIDECAR", "registry.example.com/team/app:" + drawn("0123456789abcdef", 40)),
+    env("SIDECAR", "registry.example.com/team/app:" + random_text("0123456789abcdef", 40)),
     env("STATE", f"/var/lib/kubelet/pods/{SECRETS['uuid']}/volumes"),
     env("GREETING", "订单服务 is ready"),
     env("SINCE", "2031-03-04T10:13:16.038250859Z"),
     env("SCHEDULE", "*/5 * * * *"),
-    env("SUBNET", "subnet-0" + drawn("0123456789abcdef", 16)),
+    env("SUBNET", "subnet-0" + random_text("0123456789abcdef", 16)),
     pod(command=["bestellungen", "--feature-gates=InPlacePodVerticalScaling=true", "--timeout", "1h30m"]),
-    annotated("checksum/config", drawn("0123456789abcdef", 64)),
-    custom(spec={"targetRevision": drawn("0123456789abcdef", 40)}, status={"lastSeen": SECRETS["uuid"]}),
+    annotated("checksum/config", random_text("0123456789abcdef", 64)),
+    custom(spec={"targetRevision": random_text("0123456789abcdef", 40)}, status={"lastSeen": SECRETS["uuid"]}),
     custom(status={"conditions": [{"message": "cannot reach bestellungen"}]}),
 ]
 
@@ -179,7 +183,7 @@ def test_binary_data_is_dropped_and_can_still_be_compared():
     assert first == second != other
 
 
-def test_a_nodes_configuration_is_judged_and_a_commands_output_is_not():
+def test_unknown_words_are_masked_in_a_config_file_but_not_in_command_output():
     text = b"unlock: marmotlagoon\n"
     assert b"marmot" not in Redactor().stream("/etc/rancher/k3s/config.yaml").feed(text)
     assert Redactor().stream("processes").feed(text) == text
@@ -203,7 +207,7 @@ def test_a_nodes_configuration_is_judged_and_a_commands_output_is_not():
         "password：§",
     ],
 )
-def test_a_telling_name_in_another_language_masks_even_an_ordinary_word(text):
+def test_a_secret_name_in_another_language_masks_even_an_ordinary_word(text):
     assert re.sub(r"REDACTED\w{12}", "§", mask(text.replace("§", "window"))) == text
 
 
@@ -249,7 +253,7 @@ def test_ids_names_and_messages_in_a_log_stay(text):
 
 @pytest.mark.parametrize(("size", "most_missed"), [(16, 30), (20, 9), (32, 2)])
 def test_nearly_every_random_word_is_found_in_a_log(size, most_missed):
-    words = [drawn(ALNUM, size, rng) for rng in [random.Random(size)] for _ in range(300)]
+    words = [random_text(ALNUM, size, rng) for rng in [random.Random(size)] for _ in range(300)]
     masked = mask("".join(f"got {word} here\n" for word in words))
     assert sum(word in masked for word in words) <= most_missed
 
@@ -260,7 +264,7 @@ SCRAPS = st.lists(
 
 
 @given(SCRAPS.map("".join))
-def test_json_in_a_setting_stays_valid_and_lines_hold(text):
+def test_json_in_a_setting_stays_valid_and_keeps_its_line_count(text):
     record = config(json.dumps({"a": text})) | {"metadata": {"annotations": {"a": text}}}
     masked = json.loads(redacted(record))
     assert list(json.loads(masked["data"]["app.conf"])) == ["a"]

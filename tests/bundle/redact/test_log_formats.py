@@ -53,7 +53,7 @@ def test_no_planted_secret_survives_when_each_line_is_a_block(form):
     for one in PLANTED:
         lines = logged(one.text, form).encode().splitlines(keepends=True)
         masked += b"".join(map(redactor.stream().feed, lines))
-    assert set(leaks(masked)) <= {"env-yaml-value-first"}  # known only by looking back, so within one block
+    assert set(leaks(masked)) <= {"env-yaml-value-first"}  # It is found by looking back, so only within one block.
 
 
 @each_format
@@ -63,12 +63,12 @@ def test_evidence_is_left_alone(form):
 
 
 @pytest.mark.parametrize("form", RECORDS)
-def test_only_the_secret_leaves_a_record(form):
+def test_only_the_secret_is_masked_in_a_json_record(form):
     text = '- name: DB_PASSWORD\n  value: "%s"\n- name: CITY\n  value: "Köln"'
     assert shown(logged(text % "fäke", form)) == logged(text % "@", form).replace("@", "§")
 
 
-def test_a_name_that_stands_where_syslog_has_the_program_still_counts():
+def test_a_secret_name_in_the_position_of_syslogs_program_name_is_found():
     start = "Feb  3 04:05:06 header"
     log = f"{start} Cookie: id=fake1234\n{start} password: fake1234\n"
     assert "fake1234" not in mask(log)

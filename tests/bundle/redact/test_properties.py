@@ -53,7 +53,7 @@ documents = st.lists(st.sampled_from([*shapes, EVIDENCE]), max_size=6).map("---\
 
 
 @given(scraps.map(str.encode) | st.binary() | documents)
-def test_lines_hold_and_a_second_pass_changes_nothing(data):
+def test_the_line_count_is_kept_and_a_second_pass_changes_nothing(data):
     once = Redactor().text(data)
     assert once.count(b"\n") == data.count(b"\n")
     assert Redactor().text(once) == once

@@ -21,7 +21,7 @@ def test_addresses_share_as_many_leading_bits_as_before(address, bit):
     assert (int(first) ^ int(second)).bit_length() == bit + 1
 
 
-def test_the_map_leads_back():
+def test_the_map_lists_each_real_name_with_its_pseudonym():
     text = 'dial tcp 10.20.30.40:443 from [fd12:3456:789a::7]:80 on Rack7 "https://git.acme.com/a" ip-10-20-30-40 93.184.216.34.'
     result, mapping = replaced(text, ["rack7"])
     address, host, domain = mapping["addresses"], mapping["hosts"]["rack7"], mapping["domains"]["git.acme.com"]
@@ -41,7 +41,7 @@ def test_a_host_is_the_same_alone_in_a_pod_name_and_in_its_domain():
     assert ".dc." not in result
 
 
-def test_names_after_escapes_are_replaced_and_the_json_holds():
+def test_names_after_escapes_are_replaced_and_the_json_stays_valid():
     result, _ = replaced(
         json.dumps({"a": "x\nnas.acme.com\n10.20.30.40\track7>10.20.30.41"}).replace(">", "\\u003e"), ["rack7"]
     )
@@ -63,7 +63,7 @@ def test_names_after_escapes_are_replaced_and_the_json_holds():
         "valid for *.acme.com, not Shop.Acme.com",
     ],
 )
-def test_a_private_domain_goes(text):
+def test_a_private_domain_is_replaced(text):
     assert "acme" not in replaced(text)[0].lower()
 
 

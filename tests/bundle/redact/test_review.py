@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from analyzers.main import main
-from tests.bundle.redact.test_sweep import pod, written
+from tests.bundle.redact.test_sweep import pod, write_and_read
 
 KEPT = {
     "named": "web-tls",
@@ -23,7 +23,9 @@ def run(*words):
 def case(tmp_path):
     config = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web"}, "data": {"a": "secret: web-tls"}}
     log = "started\nsigned in as Marmot2031, it+ops@example.com; getty@tty1.service\n"
-    written(tmp_path, [config, pod(CLIENT_ID=KEPT["id-like"], GIT_COMMIT="3f1b0c5a9e" * 4, PASSWORD="gone1234"), log])
+    write_and_read(
+        tmp_path, [config, pod(CLIENT_ID=KEPT["id-like"], GIT_COMMIT="3f1b0c5a9e" * 4, PASSWORD="gone1234"), log]
+    )
     return tmp_path / "case.tar.gz"
 
 

@@ -12,7 +12,7 @@ from bundle.archive.verification import verify
 from bundle.archive.writer import BundleWriter
 from bundle.ingest import Limits, open_inputs
 from bundle.model import Gap, LogSource
-from bundle.redact import Masker, Redactor, learned
+from bundle.redact import Masker, Redactor, learned_secrets
 
 POD = LogSource("container", namespace="shop", pod="web", container="app")
 
@@ -33,7 +33,7 @@ def contents(path):
         return "\n".join(tar.extractfile(member).read().decode() for member in tar)
 
 
-def written(tmp_path, items, **options):
+def write_and_read(tmp_path, items, **options):
     with BundleWriter(tmp_path / "case.tar.gz", **options) as writer:
         for item in items:
             if isinstance(item, str):
@@ -55,7 +55,7 @@ def written(tmp_path, items, **options):
 def test_the_order_of_reading_does_not_matter(tmp_path, source):
     others = "login with marmot-lake-7 refused\n", Gap("web", "unreadable", "It said marmot-lake-7.", "")
     for items in permutations((source, *others)):
-        text = written(tmp_path, items)
+        text = write_and_read(tmp_path, items)
         assert "marmot" not in text
         assert "login with REDACTED" in text
 
@@ -76,18 +76,18 @@ def test_the_order_of_reading_does_not_matter(tmp_path, source):
 )
 def test_which_of_a_secrets_values_are_searched_for(tmp_path, key, value, masked):
     lines = f"starting with {value} as given\n", json.dumps({"msg": f"got\n{value}"}) + "\n"
-    text = written(tmp_path, [*lines, secret(**{key: value})])
+    text = write_and_read(tmp_path, [*lines, secret(**{key: value})])
     assert [line not in text for line in lines] == [masked, masked]
 
 
 def test_a_password_in_a_secrets_url_is_searched_for(tmp_path):
-    text = written(tmp_path, ["tried marmotlagoon at db\n", secret(url="postgres://shop:marmotlagoon@db/shop")])
+    text = write_and_read(tmp_path, ["tried marmotlagoon at db\n", secret(url="postgres://shop:marmotlagoon@db/shop")])
     assert "marmot" not in text
 
 
 @pytest.mark.parametrize("limit", [0, 10**9], ids=["hyperscan", "one-by-one"])
 def test_the_sweep_keeps_json_valid_and_longer_words_whole(monkeypatch, limit):
-    monkeypatch.setattr(learned, "_WORTH_COMPILING", limit)
+    monkeypatch.setattr(learned_secrets, "_COMPILE_THRESHOLD", limit)
     redactor = Redactor()
     redactor.text(b"password=80417736 password=nutmegotter")
     line = b'{"a":80417736,"b":"\\nutmegotter","c":"nutmegotter-0","d":"-pnutmegotter 80417736"}'
@@ -99,13 +99,13 @@ def test_the_sweep_keeps_json_valid_and_longer_words_whole(monkeypatch, limit):
 def test_the_name_of_something_in_the_bundle_stays_in_any_order(tmp_path):
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "bestellungen"}}
     for items in permutations((service, pod(NEXT="bestellungen", OTHER="marmotlagoon", PASSWORD="bestellungen"))):
-        text = written(tmp_path, items)
+        text = write_and_read(tmp_path, items)
         assert '"NEXT","value":"bestellungen"' in text
         assert '"OTHER","value":"REDACTED' in text
         assert '"PASSWORD","value":"REDACTED' in text
 
 
-def test_a_host_name_that_is_given_back_gets_its_stand_in(tmp_path):
+def test_a_restored_host_name_gets_its_pseudonym(tmp_path):
     with BundleWriter(tmp_path / "case.tar.gz", pseudonymize=True) as writer:
         writer.add_objects("", "Pod", [json.dumps(pod(NEXT="bestellungen7")).encode()])
         writer.add_hosts(["bestellungen7"])
@@ -114,7 +114,7 @@ def test_a_host_name_that_is_given_back_gets_its_stand_in(tmp_path):
 
 
 @pytest.fixture
-def foreign(tmp_path):
+def unredacted(tmp_path):
     folder = tmp_path / "input"
     (folder / "logs").mkdir(parents=True)
     items = [secret(password="Otter2031x"), pod(LOGIN="thimblewalnut", DB_PASSWORD="sunshine")]
@@ -124,9 +124,9 @@ def foreign(tmp_path):
     return open_inputs([str(folder)], Limits())
 
 
-def test_a_report_on_an_input_that_was_never_imported_masks_the_same(foreign, tmp_path):
-    save_bundle(foreign, tmp_path / "case.tar.gz")
-    masker, (web,) = foreign.derived(Masker), foreign.all("Pod")
+def test_a_report_on_an_input_that_was_never_imported_masks_the_same(unredacted, tmp_path):
+    save_bundle(unredacted, tmp_path / "case.tar.gz")
+    masker, (web,) = unredacted.derived(Masker), unredacted.all("Pod")
     shown = [
         masker.text("ERROR marmotlagoon and Otter2031x refused"),
         masker.text("tried sunshine"),
@@ -152,7 +152,7 @@ def test_a_report_on_an_input_that_was_never_imported_masks_the_same(foreign, tm
     ],
     ids=["pod", "described-configmap", "manifest", "cat"],
 )
-def test_pasted_configuration_is_judged_too(tmp_path, paste):
+def test_pasted_configuration_is_masked_too(tmp_path, paste):
     (tmp_path / "ticket.txt").write_text(paste)
     save_bundle(open_inputs([str(tmp_path / "ticket.txt")], Limits()), tmp_path / "case.tar.gz")
     text = contents(tmp_path / "case.tar.gz")

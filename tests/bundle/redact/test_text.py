@@ -22,7 +22,7 @@ def shown(text, **options):
 
 
 @each_shape
-def test_a_planted_secret_is_masked_for_good(planted):
+def test_a_planted_secret_is_masked_and_a_second_pass_changes_nothing(planted):
     assert planted.name in leaks(planted.text.encode())
     masked = mask(planted.text)
     assert leaks(masked.encode()) == []
@@ -63,7 +63,7 @@ def test_evidence_is_left_alone():
         ("secret-yaml", "apiVersion: v1\ndata:\n  anything: §\nkind: Secret\nmetadata:\n  name: a"),
     ],
 )
-def test_the_whole_secret_goes_and_nothing_else(name, expected):
+def test_the_whole_secret_is_masked_and_nothing_else(name, expected):
     assert shown(BY_NAME[name].text) == expected + "\n"
 
 
@@ -72,7 +72,7 @@ def test_a_log_that_starts_in_the_middle_of_a_key():
     assert leaks(mask(tail).encode()) == []
 
 
-def test_a_key_that_is_cut_off_does_not_swallow_the_log():
+def test_the_log_after_a_cut_off_key_is_not_masked():
     log = "the server has started\n" * 6 + "commit " + "3f1b0c5a9e" * 4 + "\n"
     assert mask(BY_NAME["pem-without-end"].text + log).endswith(log)
 

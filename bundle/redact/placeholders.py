@@ -1,6 +1,6 @@
-"""Placeholders for output that is made from unredacted input. They are counted, so they tell nothing of a value.
+"""Placeholders for output that is made from unredacted input. They are serial numbers, which reveal no value.
 
-A hash under a fixed key could be tested against guesses, and a hash under a random key would differ in each run.
+An attacker could test guesses against a hash with a fixed key, and a hash with a random key would differ in each run.
 """
 
 import dataclasses
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# As long as a bundle's placeholder, so that a text reads the same before and after `import`.
+# This has the same length as a bundle's placeholder, so that a text looks the same before and after `import`.
 _PROVISIONAL = re.compile(r"REDACTED00000[0-9a-f]{7}")
 _ANY = re.compile(r"REDACTED(?:[0-9a-f]{12}|-\d+)")
 
@@ -21,7 +21,7 @@ _lock = threading.Lock()
 
 
 def provisional_placeholder(value: bytes) -> bytes:
-    """The same for equal values within this process. `Numbering` gives it the number that a reader sees."""
+    """Returns the same placeholder for equal values in this process. `Numbering` later gives it its final number."""
     digest = hashlib.blake2s(value, digest_size=12).digest()
     with _lock:
         return b"REDACTED%012x" % _serials.setdefault(digest, len(_serials) + 1)
@@ -37,7 +37,7 @@ class Numbering:
         self._numbers: dict[str, int] = {}
 
     def __call__(self, value: T) -> T:
-        """A copy of a text, or of dataclasses, tuples, lists and dicts that hold texts. Other values stay."""
+        """Returns a numbered copy of a text, or of the dataclasses, tuples, lists and dicts that hold texts."""
         numbered: T = self._numbered(value)
         return numbered
 
@@ -60,5 +60,5 @@ class Numbering:
 
 
 def without_placeholders(text: str, instead: str = "REDACTED") -> str:
-    """For an id, a sort key or a comparison of two bundles, which must not depend on any placeholder."""
+    """Makes all placeholders equal. An id, a sort key or a comparison of two bundles must not depend on them."""
     return _ANY.sub(instead, text)

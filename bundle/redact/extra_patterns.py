@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bundle.errors import KubecaseError
-from bundle.redact.page import Found
-from bundle.redact.patterns import PLACEHOLDER, Lazy
+from bundle.redact.patterns import PLACEHOLDER, LazyPattern
+from bundle.redact.scanner import FoundSecret
 
 _KIND = "custom"
-_JSON_LINE = Lazy(rb'(?:\S+ )?(?=\{ ?"|\[ ?[{"])')
-_STRING = Lazy(rb'"((?:[^"\\]++|\\.)*+)"?')
-_ESCAPE = Lazy(rb"\\(?:u[0-9a-fA-F]{4}|.)")
+_JSON_LINE = LazyPattern(rb'(?:\S+ )?(?=\{ ?"|\[ ?[{"])')
+_STRING = LazyPattern(rb'"((?:[^"\\]++|\\.)*+)"?')
+_ESCAPE = LazyPattern(rb"\\(?:u[0-9a-fA-F]{4}|.)")
 
 
 class ExtraPatterns:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = [_compile(pattern) for pattern in patterns]
 
-    def find(self, data: bytes) -> list[Found]:
-        """What the patterns match, line by line, less whatever would break a line of JSON or a placeholder."""
-        found: list[Found] = []
+    def find(self, data: bytes) -> list[FoundSecret]:
+        """Returns the matches, line by line, without the parts whose masking would break JSON or a placeholder."""
+        found: list[FoundSecret] = []
         for pattern in self._patterns:
             position = 0
             while position < len(data) and (match := pattern.search(data, position)):
@@ -27,7 +27,7 @@ class ExtraPatterns:
                 end = data.find(b"\n", match.start())
                 end = len(data) if end < 0 else end
                 line = data[start:end].removesuffix(b"\r")
-                found += (Found(start + a, start + b, _KIND, line[a:b]) for a, b in _spans(pattern, line))
+                found += (FoundSecret(start + a, start + b, _KIND, line[a:b]) for a, b in _spans(pattern, line))
                 position = end + 1
         return found
 
@@ -47,8 +47,8 @@ def _compile(pattern: str) -> re.Pattern[bytes]:
 
 
 def _spans(pattern: re.Pattern[bytes], line: bytes) -> Iterator[tuple[int, int]]:
-    """The parts of the matches that may be replaced. The line is a mask of bytes: 1 where to replace."""
-    chosen = bytearray(len(line))
+    """Returns the parts of the matches that may be replaced."""
+    chosen = bytearray(len(line))  # 1 for each byte to replace
     named = pattern.groupindex.get("mask")
     groups = [named] if named else list(range(1, pattern.groups + 1)) or [0]
     for match in pattern.finditer(line):

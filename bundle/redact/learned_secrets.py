@@ -1,4 +1,4 @@
-"""The secrets found so far, which may stand elsewhere in the bundle with no name beside them."""
+"""Remembers the secrets found so far, and finds them elsewhere in the bundle, where no name identifies them."""
 
 import base64
 import json
@@ -7,27 +7,27 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import quote_from_bytes
 
-from bundle.redact.names import Holds, is_secret, meaning
-from bundle.redact.page import Found
-from bundle.redact.patterns import PLACEHOLDER, Lazy
-from bundle.redact.roles import Role, role_under
-from bundle.redact.unproven import find_unproven, unusual_words
-from bundle.redact.words import is_one_known_word
+from bundle.redact.configuration import find_in_configuration, unusual_words
+from bundle.redact.patterns import PLACEHOLDER, LazyPattern
+from bundle.redact.scanner import FoundSecret
+from bundle.redact.secret_names import ValueType, expected_secret, is_secret
+from bundle.redact.word_appearance import is_one_known_word
+from bundle.redact.word_roles import Role, role_for_key
 
-_SHORTEST = 6
-_LONGEST = 1024
-#: A log may hold a new token on each line. Secrets and other objects are not bound by this.
-MOST_FROM_LOGS = 50_000
+_MIN_LENGTH = 6
+_MAX_LENGTH = 1024
+#: A log may hold a new token on each line. This limit does not apply to values from Secrets and other objects.
+MAX_FROM_LOGS = 50_000
 # Compiling for hyperscan takes about as long as searching this many bytes for one value.
-_WORTH_COMPILING = 30_000_000
-_WORD_GOES_ON = Lazy(rb"[A-Za-z0-9]|[-_][A-Za-z0-9]")
-_STARTS_WORD = Lazy(rb"(?s)(?:.*(?:[^A-Za-z0-9_-]|\\[nrt]|\\u[0-9a-f]{4}|%[0-9A-F]{2}|\[\d*m|\W-[A-Za-z]?))?")
-_IN_ESCAPE = Lazy(rb"(?s)(?:.*[^\\])?(?:\\\\)*\\(?:u[0-9a-fA-F]{0,3})?")
-_JSON_NUMBER = Lazy(rb"[:,\[] ?-?[\d.]*$")
+_COMPILE_THRESHOLD = 30_000_000
+_WORD_CONTINUES = LazyPattern(rb"[A-Za-z0-9]|[-_][A-Za-z0-9]")
+_STARTS_WORD = LazyPattern(rb"(?s)(?:.*(?:[^A-Za-z0-9_-]|\\[nrt]|\\u[0-9a-f]{4}|%[0-9A-F]{2}|\[\d*m|\W-[A-Za-z]?))?")
+_IN_ESCAPE = LazyPattern(rb"(?s)(?:.*[^\\])?(?:\\\\)*\\(?:u[0-9a-fA-F]{0,3})?")
+_JSON_NUMBER = LazyPattern(rb"[:,\[] ?-?[\d.]*$")
 
 
 class LearnedValues:
-    """Safe to share between threads."""
+    """The secret values found so far. Safe to share between threads."""
 
     def __init__(self) -> None:
         self._kinds: dict[bytes, str] = {}
@@ -38,11 +38,11 @@ class LearnedValues:
         return len(self._kinds)
 
     def add(self, kind: str, value: bytes, *, from_log: bool = False) -> None:
-        """Takes a value that was masked, unless it is also an ordinary word."""
+        """Remembers a value that was masked, unless the value is also an ordinary word."""
         value = value.strip()
-        if value in self._kinds or (from_log and self._from_logs >= MOST_FROM_LOGS):
+        if value in self._kinds or (from_log and self._from_logs >= MAX_FROM_LOGS):
             return
-        if not _SHORTEST <= len(value) <= _LONGEST or b"\n" in value or PLACEHOLDER.re.search(value):
+        if not _MIN_LENGTH <= len(value) <= _MAX_LENGTH or b"\n" in value or PLACEHOLDER.re.search(value):
             return
         if _is_distinctive(value, is_password=kind in ("password", "url-login") and not from_log):
             with self._lock:
@@ -50,36 +50,42 @@ class LearnedValues:
                 self._from_logs += from_log
 
     def add_entry(self, kind: str, key: bytes, value: bytes) -> None:
-        """Takes a Secret's entry. A Secret also holds user names, hosts and ids, which other objects need."""
+        """Remembers the secrets in one entry of a Secret.
+
+        User names, hosts and ids are skipped, because diagnosis needs them in other objects.
+        """
         value = value.strip()
-        named = meaning(key)
-        if named and named.holds in (Holds.PASSWORD, Holds.TOKEN, Holds.SECRET_OR_NAME):
-            if is_secret(Holds.PASSWORD, value):
+        expected = expected_secret(key)
+        if expected and expected.value_type in (ValueType.PASSWORD, ValueType.TOKEN, ValueType.SECRET_OR_NAME):
+            if is_secret(ValueType.PASSWORD, value):
                 self.add("password", value)
-        elif role_under(key) is not Role.ID:
-            unproven = find_unproven(value, key)
-            for one in unproven:
+        elif role_for_key(key) is not Role.ID:
+            suspects = find_in_configuration(value, key)
+            for one in suspects:
                 self.add(kind, one.value)
-            if unproven and b" " not in value and b"://" not in value:
+            if suspects and b" " not in value and b"://" not in value:
                 self.add(kind, value)
 
-    def search(self, is_name: Callable[[bytes], bool]) -> "Search":
-        """A search for all the values so far, except those that are also the name of something."""
+    def search(self, is_name: Callable[[bytes], bool]) -> "ValueSearch":
+        """Returns a search for all values so far, except values that are also the name of something in the bundle."""
         with self._lock:
             known = sorted(self._kinds.items())
         known = [(value, kind) for value, kind in known if not is_name(value)]
-        return Search({form: (kind, value) for value, kind in known for form in spellings(value)})
+        return ValueSearch({form: (kind, value) for value, kind in known for form in encoded_forms(value)})
 
 
 def _is_distinctive(value: bytes, *, is_password: bool) -> bool:
-    """To mask `postgres` everywhere would ruin the bundle, and would show what the password is."""
+    """Whether a value is rare enough to mask everywhere.
+
+    Masking `postgres` everywhere would ruin the bundle, and would show what the password is.
+    """
     if value.isdigit():
         return len(value) >= 8 and len(set(value)) > 3
     return bool(unusual_words(value)) or (is_password and len(value) >= 8 and not is_one_known_word(value))
 
 
-def spellings(value: bytes) -> Iterator[bytes]:
-    """A value in base64, escaped for JSON or a URL, and as it is."""
+def encoded_forms(value: bytes) -> Iterator[bytes]:
+    """Yields the value in base64, escaped for JSON, escaped for a URL, and unchanged."""
     yield base64.b64encode(value)
     if not value.isalnum():
         text = value.decode(errors="replace")
@@ -90,8 +96,11 @@ def spellings(value: bytes) -> Iterator[bytes]:
     yield value
 
 
-class Search:
-    """Finds given values, each with its kind and plain form. Safe to share between threads."""
+class ValueSearch:
+    """Finds the keys of `values`, which maps each encoded form to its kind and plain value.
+
+    Safe to share between threads.
+    """
 
     def __init__(self, values: dict[bytes, tuple[str, bytes]]) -> None:
         self.values = values
@@ -101,11 +110,13 @@ class Search:
         self._compiling = threading.Lock()
         self._thread = threading.local()
 
-    def find(self, data: bytes) -> list[Found]:
+    def find(self, data: bytes) -> list[FoundSecret]:
         self._work += len(self.values) * (len(data) + 500)
-        places = self._by_hyperscan(data) if self._work > _WORTH_COMPILING else self._one_by_one(data)
+        places = self._by_hyperscan(data) if self._work > _COMPILE_THRESHOLD else self._one_by_one(data)
         return [
-            Found(start, start + len(form), *self.values[form]) for start, form in places if _fits(data, start, form)
+            FoundSecret(start, start + len(form), *self.values[form])
+            for start, form in places
+            if _is_safe_to_mask(data, start, form)
         ]
 
     def _one_by_one(self, data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -120,7 +131,7 @@ class Search:
         with self._compiling:
             if self._database is None:
                 self._listed, self._database = list(self.values), hyperscan.Database()
-                # Only each value's start is compiled, in hex, since it may hold any byte.
+                # Only the start of each value is compiled. It is written in hex, because a value may hold any byte.
                 starts = [b"".join(b"\\x%02x" % byte for byte in form[:24]) for form in self._listed]
                 self._database.compile(starts, ids=list(range(len(starts))))
             if not hasattr(self._thread, "scratch"):
@@ -133,8 +144,8 @@ class Search:
         return [(start, form) for start, form in places if data.startswith(form, start)]
 
 
-def _fits(data: bytes, start: int, form: bytes) -> bool:
-    """A short value must not be a part of a longer word, and JSON must stay valid."""
+def _is_safe_to_mask(data: bytes, start: int, form: bytes) -> bool:
+    """Whether this match may be masked. A short value must not be part of a longer word, and JSON must stay valid."""
     before, end = data[max(start - 8, 0) : start], start + len(form)
     if _IN_ESCAPE.re.fullmatch(before):
         return False
@@ -146,4 +157,4 @@ def _fits(data: bytes, start: int, form: bytes) -> bool:
             return False
     if len(form) >= 12 and not form.islower() and not form.isdigit():
         return True
-    return bool(_STARTS_WORD.re.fullmatch(before)) and not _WORD_GOES_ON.re.match(data, end)
+    return bool(_STARTS_WORD.re.fullmatch(before)) and not _WORD_CONTINUES.re.match(data, end)

@@ -52,7 +52,7 @@ def log_text(lines, seed=0):
 
 
 def write_collected(path, lines=50, pods=3):
-    """As a collection would write it."""
+    """Writes a bundle like the ones that `collect` writes."""
     event = {
         "metadata": {"uid": "e1"},
         "type": "Warning",
@@ -79,7 +79,7 @@ def write_collected(path, lines=50, pods=3):
 
 
 def pasted():
-    """A Bundle with one of everything that only a paste gives."""
+    """Returns a Bundle with one example of each item that only pasted text produces."""
 
     def at(line, text):
         return Sighting("ticket.txt", line, text)
@@ -125,8 +125,8 @@ def pasted():
     return builder.build()
 
 
-def meaning(bundle):
-    """All that a rule can see, apart from where it stood."""
+def comparable(bundle):
+    """Returns everything that a rule can see in the bundle, without the positions in the input."""
 
     def of(item):
         return item and (
@@ -158,7 +158,7 @@ def sightings(bundle):
 
 
 def all_gaps(bundle):
-    """With those that show only when a block is read."""
+    """Returns the bundle's gaps, including the gaps that appear only when a block is read."""
     gaps = list(bundle.gaps)
     for read in (
         *bundle.api_documents.values(),
@@ -177,7 +177,7 @@ def members(path):
 
 
 def with_manifest(path, target, change):
-    """The archive with a changed manifest whose checksum holds, as a faulty writer might make it."""
+    """Copies the archive with a changed manifest whose checksum is valid, as a faulty writer might write it."""
     locator, text, _ = ArchiveFile(path).manifest()
     manifest = json.loads(text)
     change(manifest)
