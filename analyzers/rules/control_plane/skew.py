@@ -8,7 +8,7 @@ from analyzers.catalog.rule import check
 from bundle.model import Bundle, Node, dig
 
 _MINOR = re.compile(r"v?1\.(\d{1,3})\b")
-_MOST_BEHIND = 3
+_MAX_MINORS_BEHIND = 3
 _ROLES = ("control-plane", "controlplane", "master")
 
 
@@ -18,7 +18,7 @@ def kubelet_version_skew(bundle: Bundle) -> Iterator[Hit]:
     # A control-plane node's kubelet is upgraded with its API server.
     server = max((int(found[1]) for node, found in versions if _runs_control_plane(node)), default=None)
     for node, found in versions:
-        if server is not None and not server - _MOST_BEHIND <= int(found[1]) <= server:
+        if server is not None and not server - _MAX_MINORS_BEHIND <= int(found[1]) <= server:
             yield Hit(node, evidence=[node.cite(found.string)], version=found.string, server=f"1.{server}")
 
 

@@ -1,4 +1,4 @@
-"""Every etcd is slow now and then. It is a fault when it goes on, or the control plane suffers."""
+"""Every etcd is sometimes slow. Slowness is a fault only if it continues or affects the control plane."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +7,8 @@ from analyzers.catalog.rule import check
 from analyzers.state.health import Health, flapping, health
 from bundle.model import Bundle, Pod
 
-_TOLERATED = 20  # Lines that a member which is known to be well may log without alarm.
-_LATELY = 900  # Seconds
+_TOLERATED_LINES = 20  # A healthy member may log this many lines before they count as a fault.
+_RECENT_SECONDS = 900
 _LEASE_HOLDERS = ("kube-scheduler-", "kube-controller-manager-")
 
 
@@ -25,12 +25,12 @@ def slow_requests(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 def _hits(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     current = [match for match in matches if not match.recovered]
-    unwell = any(health(bundle, match.subject) is not Health.WELL for match in current)
-    serious = unwell or sum(match.count for match in current) > _TOLERATED
+    not_known_healthy = any(health(bundle, match.subject) is not Health.WELL for match in current)
+    serious = not_known_healthy or sum(match.count for match in current) > _TOLERATED_LINES
     for match in matches:
         hit = match.hit(severity=None if serious else "info")
-        # A stall is over in seconds, but the restarts that it causes show that it keeps coming back.
-        if (match.last_age or 0) < _LATELY and (restarting := bundle.derived(_restarting_lease_holders)):
+        # A stall lasts only seconds, but restarts of the lease holders show that the stalls repeat.
+        if (match.last_age or 0) < _RECENT_SECONDS and (restarting := bundle.derived(_restarting_lease_holders)):
             hit.severity, hit.recovered = None, False
             hit.subjects += [pod.ref for pod in restarting]
         yield hit

@@ -1,1 +1,1 @@
-"""Why pods get no node."""
+"""Why pods cannot be scheduled."""

@@ -6,18 +6,18 @@ from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from analyzers.rules.scheduling import nodes as fit
 from analyzers.rules.scheduling.message import reasons_in
-from analyzers.rules.scheduling.pending import MOST_NODES, decided, node_names, pending_hit
+from analyzers.rules.scheduling.pending import MOST_NODES, node_names, pending_hit, with_main_reason
 from analyzers.rules.scheduling.verdict import RESOURCES, Verdict
 from bundle.model import Bundle, Node
 
 
 @check("scheduling/too-many-pods")
 def too_many_pods(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    for match, found in decided(bundle, matches, "pods"):
+    for match, found in with_main_reason(bundle, matches, "pods"):
         full = bundle.derived(_full_nodes)[:MOST_NODES]
         limit = fit.allocatable(full[0], "pods") if full else None
         hit = pending_hit(bundle, match, found, *full, nodes=node_names(full), limit=limit and int(limit))
-        # The pod may be new, but a full node is no passing state.
+        # A full node is a lasting problem, so keep the full severity even if the pod is new.
         hit.severity = None
         yield hit
 
@@ -28,7 +28,7 @@ def _full_nodes(bundle: Bundle) -> list[Node]:
         return (fit.allocatable(node, "pods") or float("inf")) - used
 
     nodes = bundle.all(Node)
-    # Slots are freed and taken all the time.
+    # Pods start and stop all the time, so a node with room for one more pod counts as full.
     return nodes if len(nodes) == 1 else [node for node in nodes if free(node) <= 1]
 
 
@@ -54,10 +54,10 @@ def insufficient_extended_resource(bundle: Bundle, matches: Sequence[Match]) -> 
 
 def _resource_hits(bundle: Bundle, matches: Sequence[Match], kind: str) -> Iterator[Hit]:
     sizes: dict[int, str] = {}
-    for match, found in decided(bundle, matches, kind):
+    for match, found in with_main_reason(bundle, matches, kind):
         short = [item.about for item in reasons_in(match.text) if item.kind in RESOURCES and item.kind != "pods"]
         if id(found) not in sizes or not found.spec:
-            sizes[id(found)] = _sizes(found)
+            sizes[id(found)] = _describe_sizes(found)
         yield pending_hit(
             bundle,
             match,
@@ -68,18 +68,18 @@ def _resource_hits(bundle: Bundle, matches: Sequence[Match], kind: str) -> Itera
         )
 
 
-def _sizes(found: Verdict) -> str:
+def _describe_sizes(found: Verdict) -> str:
     asked = fit.request(found.spec, found.about)
     if not asked:
         return ""
-    rooms = [room for node in found.nodes if (room := fit.allocatable(node, found.about)) is not None]
+    capacities = [room for node in found.nodes if (room := fit.allocatable(node, found.about)) is not None]
     start = f"Each pod requests {_amount(asked, found.about)}"
-    if not rooms:
+    if not capacities:
         return f"{start}."
-    largest = _amount(max(rooms), found.about)
-    if asked > max(rooms):
-        return f"{start}, but the largest node that it may use offers {largest} in all, so freeing room cannot help."
-    return f"{start}. The largest node that it may use offers {largest}, of which other pods have reserved too much."
+    largest = _amount(max(capacities), found.about)
+    if asked > max(capacities):
+        return f"{start}, but the largest usable node has only {largest} in total. Removing other pods cannot help."
+    return f"{start}. The largest usable node has {largest} in total, but other pods have reserved too much of it."
 
 
 def _amount(value: float, resource: str) -> str:

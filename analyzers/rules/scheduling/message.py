@@ -1,11 +1,11 @@
-"""Reads the scheduler's account of why no node fits, in every wording since Kubernetes 1.6."""
+"""Parses the scheduler's message about why no node fits, in every wording since Kubernetes 1.6."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
 CONTROL_PLANE_TAINT = re.compile(r"node-role\.kubernetes\.io/(?:master|control-?plane|etcd)|CriticalAddonsOnly")
-#: Taints that Kubernetes or a network agent puts on a node for as long as it is unwell.
+#: Taints that Kubernetes or a network agent puts on a node for as long as the node is unhealthy.
 BAD_STATE_TAINT = re.compile(
     r"node\.kubernetes\.io/(?:not-ready|unreachable|\w+-pressure|network-unavailable|out-of-\w+)"
     r"|node\.cilium\.io/agent-not-ready"
@@ -13,7 +13,7 @@ BAD_STATE_TAINT = re.compile(
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
 _CLOUD_TAINT = "node.cloudprovider.kubernetes.io/uninitialized"
 
-# A node is counted under the first filter that it fails. These are in the order in which the filters run.
+# A node is counted under the first filter that it fails. The entries are in the order in which the filters run.
 _WORDINGS = {
     "cordon": r"were unschedulable|NodeUnschedulable",
     "bad-state": r"were not ready|had (?:disk|memory|pid) pressure|were out of disk|had unavailable network"
@@ -38,8 +38,8 @@ _FILTERS = [(kind, re.compile(rf"(?:(\d{{1,6}}) (?:node\(s\) )?)?(?:{text})")) f
 _RESOURCE_KINDS = {"pods": "pods", "cpu": "cpu", "memory": "memory", "ephemeral-storage": "ephemeral-storage"}
 _NOT_THE_SCHEDULER = re.compile(r"trigger scale-up|incompatible with (?:nodepool|provisioner)")
 _IN_WORDS = {
-    "cordon": "being cordoned",
-    "bad-state": "being unhealthy",
+    "cordon": "a cordon",
+    "bad-state": "an unhealthy state",
     "taint": "an untolerated taint",
     "control-plane": "the control-plane taint",
     "selector": "the node selector or affinity",
@@ -55,7 +55,7 @@ _IN_WORDS = {
 
 class Reason(NamedTuple):
     kind: str
-    #: The place of its filter in the scheduler's order.
+    #: The position of this reason's filter in the scheduler's order.
     stage: int
     nodes: int
     #: The taint or the resource.
@@ -66,7 +66,7 @@ class Reason(NamedTuple):
 def reasons_in(message: str) -> tuple[Reason, ...]:
     if _NOT_THE_SCHEDULER.search(message):
         return ()
-    # What follows is about evicting other pods, and repeats reasons that are not the pod's own.
+    # The text after "preemption:" is about evicting other pods. Its reasons do not apply to this pod.
     own = message.replace("’", "'").partition("preemption:")[0]
     return tuple(
         _reason(kind, stage, found) for stage, (kind, wording) in enumerate(_FILTERS) for found in wording.finditer(own)
@@ -74,10 +74,10 @@ def reasons_in(message: str) -> tuple[Reason, ...]:
 
 
 def other_reasons(message: str, kind: str) -> str:
-    """A sentence on what else keeps the pod off nodes, since lifting any one of them may be the easier way."""
+    """A sentence that lists the other reasons why nodes were excluded. One of them may be easier to fix."""
     kinds = dict.fromkeys(reason.kind for reason in reasons_in(message) if reason.kind != kind)
     others = "; ".join(_IN_WORDS[other] for other in kinds if other in _IN_WORDS)
-    return others and f"The scheduler also rules out nodes for: {others}."
+    return others and f"The scheduler also excludes nodes because of: {others}."
 
 
 def taint_kind(taint: str) -> str:

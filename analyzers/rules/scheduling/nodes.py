@@ -1,4 +1,4 @@
-"""Which nodes a pod's selector, affinity and tolerations admit, worked out from the objects."""
+"""Which nodes a pod's selector, affinity and tolerations allow, worked out from the objects."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ _CONTROL_PLANE_ROLES = ("master", "control-plane", "controlplane", "etcd")
 
 
 class Barrier(NamedTuple):
-    """What keeps a pod off a node that it would otherwise accept."""
+    """A taint or cordon that excludes a node which matches the pod's selector and affinity."""
 
     kind: str
     node: Node
@@ -21,13 +21,13 @@ class Barrier(NamedTuple):
 
 
 def known_nodes(bundle: Bundle) -> list[Node]:
-    """The nodes, if the labels of all of them were seen."""
+    """All nodes if the input shows every node's labels, otherwise an empty list."""
     nodes = bundle.all(Node)
     return nodes if all(node.labels for node in nodes) else []
 
 
 def is_reserved(node: Node) -> bool:
-    """A control-plane node that is closed to ordinary pods, as is usual."""
+    """Whether this is a control-plane node that accepts no ordinary pods."""
     role = node.labels.get("kubernetes.io/role")
     has_role = any(f"node-role.kubernetes.io/{name}" in node.labels or role == name for name in _CONTROL_PLANE_ROLES)
     tainted = any(taint_kind(str(taint.get("key"))) == "control-plane" for taint in node.get("spec.taints", ()))
@@ -60,16 +60,16 @@ def barrier(spec: Spec, node: Node) -> Barrier | None:
         for taint in taints
         if not any(_tolerates(toleration, taint) for toleration in spec.get("tolerations") or ())
     ]
-    # The most lasting barrier counts: uncordoning a node does not lift its own taint.
+    # Report the most permanent barrier: uncordoning a node does not remove the node's other taints.
     order = ("control-plane", "taint", "uninitialized", "bad-state", "cordon")
     return min(found, key=lambda item: order.index(item.kind), default=None)
 
 
 def request(spec: Spec, resource: str) -> float:
-    """What the scheduler sets aside for a pod: its containers together, or its largest init container."""
+    """The pod's effective request: the sum of its containers, or its largest init container if that is more."""
     init = spec.get("initContainers") or ()
-    lasting = [*(spec.get("containers") or ()), *(item for item in init if item.get("restartPolicy") == "Always")]
-    return max([sum(_requests(lasting, resource)), *_requests(init, resource)])
+    long_running = [*(spec.get("containers") or ()), *(item for item in init if item.get("restartPolicy") == "Always")]
+    return max([sum(_requests(long_running, resource)), *_requests(init, resource)])
 
 
 def allocatable(node: Node, resource: str) -> float | None:

@@ -1,4 +1,4 @@
-"""Turns the scheduler's messages into hits. Every constraint's check sees them; only the deciding one reports."""
+"""Turns the scheduler's messages into hits. Only the check for a message's main reason reports a hit."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,12 +10,12 @@ from analyzers.rules.scheduling.verdict import Verdict, verdict
 from analyzers.topology.specs import cite_spec
 from bundle.model import Bundle, Node, Pod, Quote
 
-_JUST_CREATED = 10  # Seconds in which a claim is provisioned, or a replaced pod frees its place.
-_SCALE_UP_TAKES = 600
+_JUST_CREATED = 10  # Seconds. A new pod may wait this long for its claim, or for an old pod to stop.
+_SCALE_UP_SECONDS = 600
 MOST_NODES = 10
 
 
-def decided(bundle: Bundle, matches: Sequence[Match], *kinds: str) -> Iterator[tuple[Match, Verdict]]:
+def with_main_reason(bundle: Bundle, matches: Sequence[Match], *kinds: str) -> Iterator[tuple[Match, Verdict]]:
     for match in matches:
         found = verdict(bundle, match.subject, match.text)
         if found.kind in kinds:
@@ -25,7 +25,7 @@ def decided(bundle: Bundle, matches: Sequence[Match], *kinds: str) -> Iterator[t
 def pending_hit(
     bundle: Bundle, match: Match, found: Verdict, *leading: Node, proof: Sequence[Quote] = (), **facts: Any
 ) -> Hit:
-    # Only the pod: the scheduler that logged the line is not at fault.
+    # The subject must be a pod. The scheduler that logged the line is not the cause.
     return Hit(
         *leading,
         match.subject if match.subject and match.subject.kind == "Pod" else None,
@@ -34,7 +34,7 @@ def pending_hit(
         first_age=match.first_age,
         last_age=match.last_age,
         recovered=match.recovered or _superseded(bundle, match, found),
-        severity="info" if _only_just_waiting(bundle, match) else None,
+        severity="info" if _is_normal_wait(bundle, match) else None,
         confidence="confirmed" if found.proven else None,
         others=other_reasons(match.text, found.kind),
         **facts,
@@ -47,7 +47,7 @@ def _pod(bundle: Bundle, match: Match) -> Pod | None:
 
 
 def _superseded(bundle: Bundle, match: Match, found: Verdict) -> bool:
-    """The pod has since got a node, or the scheduler now gives another reason."""
+    """Whether the pod was scheduled after this message, or a later message gives another reason."""
     pod = _pod(bundle, match)
     if pod and (pod.node or pod.statuses):
         return True
@@ -65,13 +65,13 @@ def _superseded(bundle: Bundle, match: Match, found: Verdict) -> bool:
     return newest is not None and verdict(bundle, match.subject, newest.message).kind != found.kind
 
 
-def _only_just_waiting(bundle: Bundle, match: Match) -> bool:
+def _is_normal_wait(bundle: Bundle, match: Match) -> bool:
     pod = _pod(bundle, match)
     age = bundle.age(pod)
     if pod is None or age is None:
         return False
     node_coming = any(event.reason in ("TriggeredScaleUp", "Nominated") for event in bundle.events_about(pod.ref))
-    return age < (_SCALE_UP_TAKES if node_coming else _JUST_CREATED)
+    return age < (_SCALE_UP_SECONDS if node_coming else _JUST_CREATED)
 
 
 def spec_proof(bundle: Bundle, match: Match, key: str, *needles: str) -> list[Quote]:
@@ -86,11 +86,11 @@ def node_names(nodes: Sequence[Node]) -> str:
 
 @check("scheduling/preempted")
 def preempted(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    """Preemption is routine in a cluster, and the point of a paste that shows nothing else."""
+    """Preemption is routine in a cluster. In a paste without pods, it is probably what the user asks about."""
     return (match.hit(severity=None if bundle.holds("Pod") else "warning") for match in matches)
 
 
 @check("scheduling/unschedulable")
 def unschedulable(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    for match, found in decided(bundle, matches, "unknown"):
+    for match, found in with_main_reason(bundle, matches, "unknown"):
         yield pending_hit(bundle, match, found, reason=match.captures.get("reason"))

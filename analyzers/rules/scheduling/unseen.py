@@ -1,4 +1,4 @@
-"""Pending pods that no scheduler has considered."""
+"""Pending pods that no scheduler has processed."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,13 @@ from analyzers.catalog.rule import check
 from analyzers.topology.specs import cite_spec, pod_spec
 from bundle.model import Bundle, Pod, Ref, Unit
 
-_PATIENCE = 15  # Seconds. A working scheduler answers within one.
+_MIN_AGE_SECONDS = 15  # A working scheduler processes a pod within one second.
 _DEFAULT = "default-scheduler"
 
 
 @check("scheduling/no-scheduler", needs=[Pod])
 def no_scheduler(bundle: Bundle) -> Iterator[Hit]:
-    pods = [pod for pod, scheduler in bundle.derived(_unseen) if scheduler == _DEFAULT]
+    pods = [pod for pod, scheduler in bundle.derived(_unprocessed_pods) if scheduler == _DEFAULT]
     schedulers = _schedulers(bundle) if pods else []
     for pod in pods:
         yield Hit(pod, evidence=[pod.cite("Pending")], first_age=bundle.age(pod), depends_on=schedulers)
@@ -21,7 +21,7 @@ def no_scheduler(bundle: Bundle) -> Iterator[Hit]:
 
 @check("scheduling/scheduler-name", needs=[Pod])
 def scheduler_name(bundle: Bundle) -> Iterator[Hit]:
-    for pod, scheduler in bundle.derived(_unseen):
+    for pod, scheduler in bundle.derived(_unprocessed_pods):
         if scheduler != _DEFAULT:
             yield Hit(pod, evidence=[cite_spec(bundle, pod, "schedulerName", scheduler)], scheduler=scheduler)
 
@@ -38,15 +38,15 @@ def _gated(pod: Pod) -> bool:
     return pod.shown.get("STATUS") == "SchedulingGated" or bool(pod.get("spec.schedulingGates"))
 
 
-def _unseen(bundle: Bundle) -> list[tuple[Pod, str]]:
+def _unprocessed_pods(bundle: Bundle) -> list[tuple[Pod, str]]:
     found = []
     for pod in bundle.failing_pods:
         if pod.phase != "Pending" or pod.node or pod.deleting or pod.conditions or _gated(pod):
             continue
-        # `describe` prints the QoS class after the conditions, so with it in sight, none were cut off.
-        whole = not pod.partial or "qosClass" in pod.status
+        # `describe` prints the QoS class after the conditions, so if the QoS class is there, no condition was cut off.
+        conditions_known = not pod.partial or "qosClass" in pod.status
         age = bundle.age(pod)
-        if whole and not bundle.events_about(pod.ref) and (age is None or age >= _PATIENCE):
+        if conditions_known and not bundle.events_about(pod.ref) and (age is None or age >= _MIN_AGE_SECONDS):
             found.append((pod, str(pod_spec(bundle, pod).get("schedulerName") or _DEFAULT)))
     return found
 

@@ -1,4 +1,4 @@
-"""Picks, of the reasons that the scheduler lists, the one to act on."""
+"""Chooses the main reason, the reason to act on, from the reasons that the scheduler lists."""
 
 import re
 from collections import Counter
@@ -13,8 +13,7 @@ from bundle.model import Bundle, Node, Pod, Ref, dig
 
 RESOURCES = ("pods", "cpu", "memory", "ephemeral-storage", "extended-resource")
 _BARRIERS = ("cordon", "bad-state", "uninitialized", "taint", "control-plane")
-# Each look at the objects visits every node, so after this many visits the message alone decides.
-_AIMS_AT_A_NODE = re.compile(r"node-role|kubernetes\.io/(?:role|hostname)|metadata\.name")
+_SELECTS_ROLE_OR_NODE = re.compile(r"node-role|kubernetes\.io/(?:role|hostname)|metadata\.name")
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,10 @@ class Verdict:
     kind: str
     #: The taint, the resource or the label.
     about: str = ""
-    #: The nodes that the pod would use, but for this.
+    #: The nodes that the pod could use if this reason were fixed.
     nodes: Sequence[Node] = ()
     spec: fit.Spec = field(default_factory=dict)
-    #: The objects bear it out.
+    #: Whether the objects confirm the reason.
     proven: bool = False
 
 
@@ -34,75 +33,79 @@ def verdict(bundle: Bundle, subject: Ref | None, message: str) -> Verdict:
     pod = bundle.find(subject)
     if not reasons or not isinstance(pod, Pod):
         return _from_message(reasons)
-    known, key = bundle.derived(_memory), (bundle.workload_of(pod.ref), reasons)
+    known, key = bundle.derived(_verdict_cache), (bundle.workload_of(pod.ref), reasons)
     if key not in known:
         spec = pod_spec(bundle, pod)
         nodes = bundle.derived(fit.known_nodes)
-        can_tell = (
+        # Checking the objects visits every node. When the budget for visits is used up, only the message is used.
+        can_use_objects = (
             nodes
             and spec.get("containers")
             and budget_of(bundle).allows(NODE_VISITS, len(known) * len(nodes), "pending pods")
         )
-        told = _from_message(reasons)
-        known[key] = _from_objects(told, reasons, spec, nodes) if can_tell else _with_spec(told, spec)
+        reported = _from_message(reasons)
+        known[key] = _from_objects(reported, reasons, spec, nodes) if can_use_objects else _with_spec(reported, spec)
     return known[key]
 
 
-def _memory(_bundle: Bundle) -> dict[tuple[Ref, tuple[Reason, ...]], Verdict]:
+def _verdict_cache(_bundle: Bundle) -> dict[tuple[Ref, tuple[Reason, ...]], Verdict]:
     return {}
 
 
 def _from_message(reasons: Sequence[Reason]) -> Verdict:
-    """The nodes that got furthest through the filters are those that the pod was meant for."""
+    """Assumes that the pod was meant for the nodes that passed the most filters."""
     if not reasons:
         return Verdict("unknown")
     by_kind = {reason.kind: reason for reason in reasons}
     passed = [reason for reason in reasons if reason.kind not in _BARRIERS]
     furthest = max(passed, key=lambda reason: (reason.stage, reason.nodes, reason.kind == "pods"), default=None)
-    unwell = by_kind.get("bad-state") or by_kind.get("uninitialized")
+    unhealthy = by_kind.get("bad-state") or by_kind.get("uninitialized")
     named_taint = next((reason for reason in reasons if reason.kind == "taint" and reason.about), None)
     if furthest is None:
-        chosen = unwell or named_taint or next(by_kind[kind] for kind in _BARRIERS if kind in by_kind)
+        chosen = unhealthy or named_taint or next(by_kind[kind] for kind in _BARRIERS if kind in by_kind)
     elif furthest.kind == "selector":
-        chosen = unwell or named_taint or furthest
+        chosen = unhealthy or named_taint or furthest
     elif furthest.kind in (*RESOURCES, "claim"):
         chosen = furthest
     else:
-        chosen = unwell or furthest
+        chosen = unhealthy or furthest
     return Verdict(chosen.kind, chosen.about)
 
 
-def _with_spec(told: Verdict, spec: fit.Spec) -> Verdict:
-    by_affinity = told.kind == "selector" and fit.affinity_terms(spec) and not spec.get("nodeSelector")
-    return Verdict("node-affinity" if by_affinity else told.kind, told.about, spec=spec)
+def _with_spec(reported: Verdict, spec: fit.Spec) -> Verdict:
+    by_affinity = reported.kind == "selector" and fit.affinity_terms(spec) and not spec.get("nodeSelector")
+    return Verdict("node-affinity" if by_affinity else reported.kind, reported.about, spec=spec)
 
 
-def _from_objects(told: Verdict, reasons: Sequence[Reason], spec: fit.Spec, nodes: Sequence[Node]) -> Verdict:
+def _from_objects(reported: Verdict, reasons: Sequence[Reason], spec: fit.Spec, nodes: Sequence[Node]) -> Verdict:
     kinds = {reason.kind for reason in reasons}
     workers = [node for node in nodes if not fit.is_reserved(node)] or nodes
-    aimed = _AIMS_AT_A_NODE.search(f"{spec.get('nodeSelector')} {fit.affinity_terms(spec)}")
-    wanted = _admitted(spec, workers) or (_admitted(spec, nodes) if aimed else [])
+    selects_role_or_node = _SELECTS_ROLE_OR_NODE.search(f"{spec.get('nodeSelector')} {fit.affinity_terms(spec)}")
+    wanted = _matching_nodes(spec, workers) or (_matching_nodes(spec, nodes) if selects_role_or_node else [])
     if not wanted and "selector" in kinds:
         return _unmatched(spec, workers)
     barriers = [found for node in wanted if (found := fit.barrier(spec, node))]
-    barred = {found.node.name for found in barriers}
-    open_nodes = [node for node in wanted if node.name not in barred]
+    blocked = {found.node.name for found in barriers}
+    open_nodes = [node for node in wanted if node.name not in blocked]
     if open_nodes:
-        # A node that is only out of service for now would have taken the pod, unless the pod is too large for it.
-        passing = [found for found in barriers if found.kind in ("bad-state", "cordon")]
-        barriers = [found for found in passing if told.kind != "claim" and _could_hold(found.node, spec, told)]
+        # A cordoned or unhealthy node would normally run the pod, unless the pod is too large for that node.
+        temporary = [found for found in barriers if found.kind in ("bad-state", "cordon")]
+        barriers = [
+            found for found in temporary if reported.kind != "claim" and _could_hold(found.node, spec, reported)
+        ]
     # The nodes may have changed since the message was written.
     barriers = [found for found in barriers if found.kind in kinds or "taint" in kinds]
     if barriers:
         kind = Counter(found.kind for found in barriers).most_common(1)[0][0]
-        alike = [found for found in barriers if found.kind == kind]
-        return Verdict(kind, alike[0].taint, [found.node for found in alike], spec, proven=not open_nodes)
-    told = _with_spec(_from_message([item for item in reasons if item.kind not in _BARRIERS] or reasons), spec)
-    return Verdict(told.kind, told.about, open_nodes, spec, proven=told.kind not in (*_BARRIERS, "selector"))
+        same_kind = [found for found in barriers if found.kind == kind]
+        return Verdict(kind, same_kind[0].taint, [found.node for found in same_kind], spec, proven=not open_nodes)
+    reported = _with_spec(_from_message([item for item in reasons if item.kind not in _BARRIERS] or reasons), spec)
+    proven = reported.kind not in (*_BARRIERS, "selector")
+    return Verdict(reported.kind, reported.about, open_nodes, spec, proven=proven)
 
 
 def _unmatched(spec: fit.Spec, workers: Sequence[Node]) -> Verdict:
-    """About the label that is not met, with one node for each of its values."""
+    """The verdict for a label that no node matches, with one example node for each value of the label."""
     if any(fit.matches_selector(spec, node) for node in workers):
         kind, key = "node-affinity", str(dig(fit.affinity_terms(spec), "0.matchExpressions.0.key", ""))
     else:
@@ -113,10 +116,10 @@ def _unmatched(spec: fit.Spec, workers: Sequence[Node]) -> Verdict:
     return Verdict(kind, key, list(examples.values())[:6], spec, proven=True)
 
 
-def _admitted(spec: fit.Spec, nodes: Sequence[Node]) -> list[Node]:
+def _matching_nodes(spec: fit.Spec, nodes: Sequence[Node]) -> list[Node]:
     return [node for node in nodes if fit.matches_selector(spec, node) and fit.matches_affinity(spec, node)]
 
 
-def _could_hold(node: Node, spec: fit.Spec, told: Verdict) -> bool:
-    room = fit.allocatable(node, told.about) if told.kind in RESOURCES else None
-    return room is None or fit.request(spec, told.about) < room
+def _could_hold(node: Node, spec: fit.Spec, reported: Verdict) -> bool:
+    room = fit.allocatable(node, reported.about) if reported.kind in RESOURCES else None
+    return room is None or fit.request(spec, reported.about) < room

@@ -1,17 +1,17 @@
-"""Pods kept from being scheduled by their claims and volumes."""
+"""Pods that cannot be scheduled because of their claims and volumes."""
 
 from collections.abc import Iterator, Sequence
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
-from analyzers.rules.scheduling.pending import decided, pending_hit
+from analyzers.rules.scheduling.pending import pending_hit, with_main_reason
 from analyzers.rules.scheduling.verdict import Verdict
 from bundle.model import Bundle, Ref, claims_of
 
 
 @check("scheduling/waiting-for-claim")
 def waiting_for_claim(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    for match, found in decided(bundle, matches, "claim", "unknown"):
+    for match, found in with_main_reason(bundle, matches, "claim", "unknown"):
         yield pending_hit(bundle, match, Verdict(found.kind), claim=next(iter(claims_of(found.spec)), None))
 
 
@@ -50,5 +50,5 @@ def claim_in_use(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 
 def _plain_hits(bundle: Bundle, matches: Sequence[Match], kind: str) -> Iterator[Hit]:
-    for match, found in decided(bundle, matches, kind):
+    for match, found in with_main_reason(bundle, matches, kind):
         yield pending_hit(bundle, match, found, claim=next(iter(claims_of(found.spec)), None))

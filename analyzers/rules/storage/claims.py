@@ -1,11 +1,11 @@
-"""Claims without a volume. The objects' verdict on a claim overrides what its events say."""
+"""Claims without a volume. A reason that is worked out from the objects overrides the claim's events."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
-from analyzers.rules.storage.binding import about_to_bind, hit_for, users, verdicts
+from analyzers.rules.storage.binding import about_to_bind, failing_pods_by_claim, hit_for, verdicts
 from analyzers.state.health import Health, health
 from bundle.model import Bundle, Claim, Ref
 
@@ -14,21 +14,21 @@ _CLAIM_IN_LOG = re.compile(r'(?:\bPVC=|\bobject=|\bclaim )"(?P<namespace>[\w-]+)
 
 
 def _unbound(bundle: Bundle, reason: str, matches: Sequence[Match] = ()) -> Iterator[Hit]:
-    judged = bundle.derived(verdicts)
-    for ref, verdict in judged.items():
+    diagnosed = bundle.derived(verdicts)
+    for ref, verdict in diagnosed.items():
         if verdict.reason == reason and isinstance(claim := bundle.find(ref), Claim):
             yield hit_for(bundle, claim, verdict)
     for match in matches:
         named = _claim_named(match)
         about = bundle.find(named)
-        if about is None or about.ref not in judged:
+        if about is None or about.ref not in diagnosed:
             over = match.recovered or health(bundle, named) in (Health.WELL, Health.GONE)
             over = over or (isinstance(about, Claim) and about_to_bind(bundle, about))
             yield match.hit(named, claim=named and named.name, recovered=over)
 
 
 def _claim_named(match: Match) -> Ref | None:
-    """An event's subject, or the claim that a line of the controller's log speaks of."""
+    """The claim that an event is about, or that a line of the controller's log names."""
     if match.subject and match.subject.kind == "PersistentVolumeClaim":
         return match.subject
     found = _CLAIM_IN_LOG.search(match.text)
@@ -94,7 +94,7 @@ def named_volume_missing(bundle: Bundle) -> Iterator[Hit]:
 
 @check("storage/provisioner-not-running")
 def provisioner_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    """Every dynamic claim gets this event once. It is a fault when it repeats and no provisioner has spoken."""
+    """Every dynamic claim gets this event once. The event is a fault if it repeats with no provisioner event."""
     storage_pods = [pod.ref for pod in bundle.failing_pods if "provision" in pod.name or "csi" in pod.name]
     for match in matches:
         events = bundle.events_about(match.subject) if match.subject else ()
@@ -103,16 +103,16 @@ def provisioner_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterato
         claim = bundle.find(match.subject)
         waited = max(match.first_age or 0, bundle.age(claim) or 0)
         overdue = waited >= _PROVISIONING_TIME or match.count > 4 or match.first_age is None
-        pods = bundle.derived(users).get(claim.ref, ())[:3] if claim else ()
+        pods = bundle.derived(failing_pods_by_claim).get(claim.ref, ())[:3] if claim else ()
         yield match.hit(claim, *pods, depends_on=storage_pods, severity=None if overdue else "info")
 
 
 @check("storage/claim-pending")
 def claim_pending(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     yield from (match.hit() for match in matches)
-    judged = bundle.derived(verdicts)
+    diagnosed = bundle.derived(verdicts)
     for claim in bundle.all(Claim):
-        if claim.pending and claim.ref not in judged and (bundle.age(claim) or 0) >= _PROVISIONING_TIME:
+        if claim.pending and claim.ref not in diagnosed and (bundle.age(claim) or 0) >= _PROVISIONING_TIME:
             storage_class = bundle.get("StorageClass", claim.class_name or "")
             binds_at_once = storage_class and storage_class.get("volumeBindingMode") == "Immediate"
             if binds_at_once:

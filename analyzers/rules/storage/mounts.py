@@ -1,4 +1,4 @@
-"""Ties storage errors to the pods and mounts that they are about."""
+"""Links storage errors to the pods and mounts that they are about."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,12 @@ from analyzers.catalog.rule import check
 from bundle.model import Bundle, Pod, Ref
 
 _PERSISTENT = frozenset({"persistentVolumeClaim", "hostPath", "nfs", "cephfs", "iscsi", "rbd"})
-# Where images keep their data, for a paste that does not show the pod's mounts.
+# Folders where images usually keep data. Used when the input does not show the pod's mounts.
 _DATA_FOLDER = re.compile(
     r"/(?:bitnami|data|mnt|prometheus|var/jenkins_home|var/lib/(?!kubelet|docker|containerd|rancher|etcd|cni|apt|dpkg|calico)"
     r"[\w-]+|[\w./-]+/data)(?=/|$)"
 )
-_KEPT_WAITING = 3
+_MIN_WAITING_LINES = 3
 _HELPER_POD = re.compile(r"(?:cleanup|init|helper-pod-(?:create|delete))-(pvc-.+)")
 
 
@@ -21,9 +21,9 @@ _HELPER_POD = re.compile(r"(?:cleanup|init|helper-pod-(?:create|delete))-(pvc-.+
 def volume_permission_denied(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
         path = match.captures.get("path", "")
-        pod = _writer(bundle, match.subject)
+        pod = _pod_of_log(bundle, match.subject)
         if pod and pod.knows("spec.volumes"):
-            # A message without a path is taken to mean the volume only if the program gives up over it.
+            # A message without a path counts as a volume error only if the pod is failing.
             inside = (
                 mount for mount in _mounts(pod) if f"{path}/".startswith(f"{mount}/") or (not path and pod.failing)
             )
@@ -33,8 +33,8 @@ def volume_permission_denied(bundle: Bundle, matches: Sequence[Match]) -> Iterat
             yield match.hit(mount=folder[0])
 
 
-def _writer(bundle: Bundle, subject: Ref | None) -> Pod | None:
-    """The pod behind a log. For one that names only its workload, a failing pod of it is the likeliest."""
+def _pod_of_log(bundle: Bundle, subject: Ref | None) -> Pod | None:
+    """The pod that wrote a log. If the log names only a workload, prefers a failing pod of that workload."""
     if subject is None or subject.kind == "Pod":
         return bundle.get(Pod, subject.name, subject.namespace) if subject else None
     return max(bundle.pods_of(subject), key=lambda pod: pod.failing, default=None)
@@ -51,7 +51,7 @@ def cleanup_pod_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterato
     for match in matches:
         volume = match.captures["volume"]
         gone = bundle.absent(Ref.to("PersistentVolume", volume))
-        # A volume that still exists has no condition to show its trouble, so the event must stand.
+        # A PersistentVolume has no condition for this failure, so the event stays current while the volume exists.
         recovered = gone or (match.recovered and match.source != "event")
         yield match.hit(depends_on=bundle.derived(_helper_pods).get(volume, ()), recovered=recovered)
 
@@ -63,7 +63,7 @@ def helper_pod_not_running(bundle: Bundle, matches: Sequence[Match]) -> Iterator
 
 
 def _helper_pods(bundle: Bundle) -> dict[str, list[Ref]]:
-    """By volume. Such a pod is deleted after each try, so often only its events remain."""
+    """The helper pods of each volume. A helper pod is deleted after each try, so often only its events remain."""
     seen = [*(pod.ref for pod in bundle.failing_pods), *(event.subject for event in bundle.events if event.warning)]
     found: dict[str, list[Ref]] = {}
     for ref in dict.fromkeys(seen):
@@ -86,4 +86,4 @@ def csi_driver_not_registered(bundle: Bundle, matches: Sequence[Match]) -> Itera
 @check("storage/sidecar-without-driver")
 def sidecar_without_driver(_bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     """A sidecar often starts some seconds before its driver."""
-    return (match.hit() for match in matches if match.count >= _KEPT_WAITING)
+    return (match.hit() for match in matches if match.count >= _MIN_WAITING_LINES)
