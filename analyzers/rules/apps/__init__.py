@@ -1,1 +1,1 @@
-"""What applications say when they cannot start, log in or go on."""
+"""Errors that applications log when they cannot start, log in or keep running."""

@@ -1,4 +1,4 @@
-"""A database that has no connection left is one fault, however many clients it turns away."""
+"""A database that has reached its connection limit is one fault, no matter how many clients it refuses."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -24,9 +24,9 @@ def _servers(bundle: Bundle, images: str) -> dict[str, list[Ref]]:
     return found
 
 
-def _server_of(bundle: Bundle, writer: Ref, near: Sequence[Ref], writers: set[Ref]) -> Ref | None:
-    """Of several servers: the one that logs the refusals too, else the one that the client's settings name."""
-    found = [server for server in near if server in writers] or near
+def _server_of(bundle: Bundle, writer: Ref, candidates: Sequence[Ref], writers: set[Ref]) -> Ref | None:
+    """Picks the server that also logs the refusals, or else the server that the client's settings name."""
+    found = [server for server in candidates if server in writers] or candidates
     if len(found) > 1:
         services = (Ref("Service", writer.namespace, name) for name in names_in_settings(bundle, writer))
         called = {ref for service in services if bundle.find(service) for ref in backends(bundle, service)}
@@ -34,7 +34,7 @@ def _server_of(bundle: Bundle, writer: Ref, near: Sequence[Ref], writers: set[Re
     return found[0] if len(found) == 1 else None
 
 
-def _exhausted(
+def _connection_limit_check(
     rule: str, images: str, *, server_leads: bool = True
 ) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
     @check(rule)
@@ -50,7 +50,7 @@ def _exhausted(
     return hits
 
 
-mysql = _exhausted("apps/mysql-too-many-connections", _MYSQL)
-postgres = _exhausted("apps/postgres-too-many-connections", _POSTGRES)
-redis = _exhausted("apps/redis-too-many-clients", "redis|valkey")
-pool = _exhausted("apps/pool-exhausted", f"{_MYSQL}|{_POSTGRES}", server_leads=False)
+mysql = _connection_limit_check("apps/mysql-too-many-connections", _MYSQL)
+postgres = _connection_limit_check("apps/postgres-too-many-connections", _POSTGRES)
+redis = _connection_limit_check("apps/redis-too-many-clients", "redis|valkey")
+pool = _connection_limit_check("apps/pool-exhausted", f"{_MYSQL}|{_POSTGRES}", server_leads=False)

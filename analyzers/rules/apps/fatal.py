@@ -1,4 +1,4 @@
-"""Messages that healthy programs print too. They are a cause only as the last thing that a program says."""
+"""Messages that healthy programs also print. They count as a cause only at the end of a program's log."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ _FATAL = re.compile(
     # An entrypoint script stops at the first command that fails.
     r"|^(?:/usr)?(?:/bin/)?(?:mkdir|touch|chown|chmod|sed|cp|mv|ln|(?:ba)?sh): |^\.?/\S+: (?:line )?\d+: "
 )
-_GO_LOG = re.compile(r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d (?!\[)")  # Its Fatal looks like any other line.
+_GO_LOG = re.compile(r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d (?!\[)")  # Go's log.Fatal prints no level.
 _NEAR = 3  # Lines between the message and the fatal line that it leads to.
 _LAST_LINES = 120
 
@@ -48,7 +48,7 @@ def _ends_its_log(bundle: Bundle, match: Match) -> bool:
 
 
 def ends_a_paste(bundle: Bundle, match: Match) -> bool:
-    """Whether the sender's excerpt closes on this line, with nothing to show that its writer is well."""
+    """Whether the pasted log ends with this line, and nothing shows that the program is healthy."""
     if match.recovered or bundle.holds("Pod") or health(bundle, match.subject) is not Health.UNKNOWN:
         return False
     if parse_line(match.text).level in ("debug", "info", "warning"):
@@ -59,7 +59,7 @@ def ends_a_paste(bundle: Bundle, match: Match) -> bool:
 
 
 def _crashing_pod(bundle: Bundle, match: Match) -> Ref | None:
-    """The crashing pod that wrote the line. In a paste, a line with no writer belongs to the only one."""
+    """The crashing pod that wrote the line. A pasted line of unknown source belongs to the only crashing workload."""
     crashing = bundle.derived(crashing_workloads)
     if match.subject:
         crash = crashing.get(bundle.workload_of(match.subject))
@@ -68,18 +68,18 @@ def _crashing_pod(bundle: Bundle, match: Match) -> Ref | None:
     return crash.pod.ref if crash else None
 
 
-def _gave_up(bundle: Bundle, match: Match, *, telling: bool) -> bool:
+def _may_have_exited(bundle: Bundle, match: Match, *, always_fatal: bool) -> bool:
     """Whether a program whose pod is not shown may have ended with this line."""
     if match.source == "container":
         return health(bundle, match.subject) is Health.UNKNOWN
     line = parse_line(match.text)
     fatal = bool(_FATAL.search(match.text) or _FATAL.search(line.message)) or line.level == "fatal"
     fatal = fatal or (bool(_GO_LOG.match(match.text)) and ends_a_paste(bundle, match))
-    return match.source == "unknown" and match.subject is None and (telling or fatal)
+    return match.source == "unknown" and match.subject is None and (always_fatal or fatal)
 
 
-def _last_said(rule: str, *, telling: bool = False) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
-    """A `telling` message is fatal by its wording, whatever follows it: often a page of usage."""
+def _last_line_check(rule: str, *, always_fatal: bool = False) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
+    """With `always_fatal`, the message counts even if more lines follow it, such as a usage text."""
 
     @check(rule)
     def hits(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
@@ -87,20 +87,20 @@ def _last_said(rule: str, *, telling: bool = False) -> Callable[[Bundle, Sequenc
             if parse_line(match.text).level in ("debug", "info", "warning"):
                 continue
             pod = _crashing_pod(bundle, match)
-            if (pod or _gave_up(bundle, match, telling=telling)) and (
-                telling or match.source == "status" or _ends_its_log(bundle, match)
+            if (pod or _may_have_exited(bundle, match, always_fatal=always_fatal)) and (
+                always_fatal or match.source == "status" or _ends_its_log(bundle, match)
             ):
                 yield match.hit(pod)
 
     return hits
 
 
-arguments = _last_said("apps/bad-argument", telling=True)
-variable = _last_said("apps/variable-missing")
-file_missing = _last_said("apps/file-missing")
-syntax = _last_said("apps/configuration-invalid")
-permission = _last_said("apps/permission-denied")
-read_only = _last_said("apps/read-only-root")
-capability = _last_said("apps/operation-not-permitted")
-module = _last_said("apps/module-missing")
-shell_command = _last_said("apps/script-command-missing")
+arguments = _last_line_check("apps/bad-argument", always_fatal=True)
+variable = _last_line_check("apps/variable-missing")
+file_missing = _last_line_check("apps/file-missing")
+syntax = _last_line_check("apps/configuration-invalid")
+permission = _last_line_check("apps/permission-denied")
+read_only = _last_line_check("apps/read-only-root")
+capability = _last_line_check("apps/operation-not-permitted")
+module = _last_line_check("apps/module-missing")
+shell_command = _last_line_check("apps/script-command-missing")

@@ -1,4 +1,4 @@
-"""Lifecycle hooks. Older kubelets word both hooks' failures alike, so only the event's reason tells them apart."""
+"""Lifecycle hooks. Older kubelets use one message for both hooks, so only the event's reason identifies the hook."""
 
 from collections.abc import Iterator, Sequence
 

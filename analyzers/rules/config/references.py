@@ -1,4 +1,4 @@
-"""ConfigMaps, Secrets and service accounts that a pod names and that are not there."""
+"""ConfigMaps, Secrets and service accounts that a pod refers to but that do not exist."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from analyzers.rules.workloads.states import creation_is_over
 from analyzers.state.pods import troubled_pods, waiting_reasons
 from bundle.model import Bundle, Pod, Ref, dig
 
-_SOON = 60  # Seconds. An operator often makes a pod just before the Secret that it mounts.
+_SOON = 60  # Seconds. An operator often creates a pod just before the Secret that it mounts.
 _SOURCES = {"Secret": ("secretRef", "secretKeyRef"), "ConfigMap": ("configMapRef", "configMapKeyRef")}
 
 
@@ -26,13 +26,13 @@ def configmap_missing(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]
 def _missing(bundle: Bundle, matches: Sequence[Match], kind: str) -> Iterator[Hit]:
     for match in matches:
         ref = Ref.to(kind, match.captures["missing"], match.subject.namespace if match.subject else "")
-        made_since = (found := bundle.find(ref)) is not None and not found.is_intent
+        created_since = (found := bundle.find(ref)) is not None and not found.is_intent
         pod = bundle.find(match.subject)
         age = bundle.age(pod)
         if "MountVolume" not in match.text or age is None or age >= _SOON:
             gone = isinstance(pod, Pod) and (pod.deleting or bool(pod.ready))
-            yield match.hit(match.subject, ref, recovered=match.recovered or made_since or gone)
-    # Events expire, and a table shows no message; the spec still tells.
+            yield match.hit(match.subject, ref, recovered=match.recovered or created_since or gone)
+    # Events expire, and a table shows no message. The pod's spec still shows which object is required.
     for pod in bundle.derived(troubled_pods):
         if "CreateContainerConfigError" in waiting_reasons(pod):
             for name in _required_names(pod, kind):
@@ -55,5 +55,5 @@ def _required_names(pod: Pod, kind: str) -> list[str]:
 def service_account_missing(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
         ref = Ref.to("ServiceAccount", match.captures["account"], match.captures["namespace"])
-        made_since = (found := bundle.find(ref)) is not None and not found.is_intent
-        yield match.hit(match.subject, ref, recovered=made_since or creation_is_over(bundle, match))
+        created_since = (found := bundle.find(ref)) is not None and not found.is_intent
+        yield match.hit(match.subject, ref, recovered=created_since or creation_is_over(bundle, match))

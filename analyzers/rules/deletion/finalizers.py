@@ -1,4 +1,4 @@
-"""Objects that stay Terminating, and whose controller should have let them go."""
+"""Objects that stay Terminating, and the controllers that should have removed their finalizers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ from bundle.model import Bundle, Object, Pod, Quote, Ref, Workload
 
 _GRACE = 60  # Seconds past the deletion time. An ordinary clean-up is over by then.
 _ROLLOUT = 600  # Seconds for which a pod counts as new.
-# Kubernetes' own finalizers wait for other objects, and say nothing about a controller.
+# Kubernetes' own finalizers wait for other objects, so they do not point to a failed controller.
 _BUILT_IN = re.compile(r"kubernetes$|foregroundDeletion|orphan$|kubernetes\.io/pvc?-protection|batch\.kubernetes\.io/")
-# These wait, rightly, for as long as the volume is bound.
+# It is normal for these finalizers to stay while the volume is bound.
 _OF_BOUND_VOLUMES = ("external-attacher/", "external-provisioner.", "kubernetes.io/pv-controller")
 # The end of a finalizer's domain, and the workload that upstream installs to remove it.
 _CONTROLLERS = {
@@ -32,38 +32,38 @@ _CONTROLLERS = {
 
 @check("deletion/finalizer-held")
 def finalizer_held(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    for item, finalizer in bundle.derived(_held):
-        if not _idle_controller(bundle, finalizer):
-            yield _held_hit(item, finalizer, [])
+    for item, finalizer in bundle.derived(_blocking_finalizers):
+        if not _down_controller(bundle, finalizer):
+            yield _finalizer_hit(item, finalizer, [])
     for match in matches:
         finalizer = match.captures["finalizer"]
         namespace = bundle.find(match.subject)
         settled = namespace is None or _overdue(bundle, namespace)
-        if settled and not _BUILT_IN.match(finalizer) and not _idle_controller(bundle, finalizer):
+        if settled and not _BUILT_IN.match(finalizer) and not _down_controller(bundle, finalizer):
             yield match.hit(namespace=match.subject.name if match.subject else None)
 
 
 @check("deletion/finalizer-controller-down")
 def finalizer_controller_down(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     proven = set()
-    for item, finalizer in bundle.derived(_held):
-        if idle := _idle_controller(bundle, finalizer):
+    for item, finalizer in bundle.derived(_blocking_finalizers):
+        if down := _down_controller(bundle, finalizer):
             proven.add(finalizer)
-            hit = _held_hit(item, finalizer, [idle[1]])
-            hit.depends_on.append(idle[0])
-            hit.facts |= {"controller": idle[0].name, "home": idle[0].namespace, "keeps": "keeps"}
+            hit = _finalizer_hit(item, finalizer, [down[1]])
+            hit.depends_on.append(down[0])
+            hit.facts |= {"controller": down[0].name, "home": down[0].namespace, "keeps": "keeps"}
             yield hit
-    # A finalizer that is only quoted: nothing shows that it is on an object that is being deleted.
+    # The finalizer appears only in a line of text. Nothing shows that its object is being deleted.
     for match in matches:
         finalizer = match.captures["finalizer"]
-        if finalizer not in proven and (idle := _idle_controller(bundle, finalizer)):
+        if finalizer not in proven and (down := _down_controller(bundle, finalizer)):
             yield match.hit(
-                evidence=[*match.evidence, idle[1]],
+                evidence=[*match.evidence, down[1]],
                 confidence="likely",
                 severity="info",
-                may_depend_on=[idle[0]],
-                controller=idle[0].name,
-                home=idle[0].namespace,
+                may_depend_on=[down[0]],
+                controller=down[0].name,
+                home=down[0].namespace,
             )
 
 
@@ -91,7 +91,7 @@ def namespace_stuck(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         if _terminating(namespace) and _overdue(bundle, namespace):
             yield Hit(namespace, evidence=[namespace.cite("Terminating")], stuck=namespace.name)
     for match in matches:
-        # Controllers are refused like this in every namespace that is deleted.
+        # Controllers log this error for every deleted namespace, so only a line of unknown source counts.
         if match.source == "unknown":
             yield match.hit(Ref.to("Namespace", match.captures["stuck"]))
 
@@ -103,7 +103,7 @@ def pod_stuck(bundle: Bundle) -> Iterator[Hit]:
         if (waited := bundle.age(pod.deleted)) and waited >= 2 * _GRACE:
             yield Hit(pod, evidence=[pod.cite("deletionTimestamp", "Terminating")], first_age=waited)
     for pods in bundle.pods_by_workload.values():
-        # A table does not say since when. Beside a pod that has just started, it is a rollout.
+        # A table does not show how long a pod has been Terminating. If the workload has a new pod, assume a rollout.
         shown = [pod for pod in pods if pod.deleted is None and pod.deleting]
         if shown and all((bundle.age(pod) or 0) >= _ROLLOUT for pod in pods):
             yield from (Hit(pod, evidence=[pod.cite("Terminating")]) for pod in shown)
@@ -114,12 +114,12 @@ def _terminating(item: Object) -> bool:
 
 
 def _overdue(bundle: Bundle, item: Object) -> bool:
-    # Without events, the input's "now" may be no more than the time of this very deletion.
+    # Without events, the input's "now" may just be the time of this deletion.
     waited = bundle.age(item.deleted) if bundle.events else None
     return waited is None or waited >= _GRACE
 
 
-def _held(bundle: Bundle) -> list[tuple[Object, str]]:
+def _blocking_finalizers(bundle: Bundle) -> list[tuple[Object, str]]:
     deleted = (item for kind in bundle.kinds for item in bundle.all(kind) if item.deleting and _overdue(bundle, item))
     return [
         (item, finalizer)
@@ -130,7 +130,7 @@ def _held(bundle: Bundle) -> list[tuple[Object, str]]:
     ]
 
 
-def _held_hit(item: Object, finalizer: str, more: list[Quote]) -> Hit:
+def _finalizer_hit(item: Object, finalizer: str, more: list[Quote]) -> Hit:
     resource = f"{item.kind.lower()}.{item.ref.group}".rstrip(".")
     evidence = [item.cite(finalizer), *more]
     return Hit(
@@ -144,25 +144,25 @@ def _held_hit(item: Object, finalizer: str, more: list[Quote]) -> Hit:
     )
 
 
-def _idle_controller(bundle: Bundle, finalizer: str) -> tuple[Ref, Quote] | None:
+def _down_controller(bundle: Bundle, finalizer: str) -> tuple[Ref, Quote] | None:
     domain = "." + finalizer.partition("/")[0]
     name = next((name for suffix, name in _CONTROLLERS.items() if domain.endswith(f".{suffix}")), None)
-    return bundle.derived(_idle_controllers).get(name) if name else None
+    return bundle.derived(_down_controllers).get(name) if name else None
 
 
-def _idle_controllers(bundle: Bundle) -> dict[str, tuple[Ref, Quote]]:
-    """The known controllers that have no ready pod, by name, each with a line that shows it."""
+def _down_controllers(bundle: Bundle) -> dict[str, tuple[Ref, Quote]]:
+    """The known controllers that have no ready pod, by name, each with a line of evidence."""
     names = set(_CONTROLLERS.values())
-    idle: dict[str, tuple[Ref, Quote]] = {}
+    down: dict[str, tuple[Ref, Quote]] = {}
     for event in bundle.events:
         if event.warning and event.subject and event.subject.name.startswith(tuple(names)):
             owner = bundle.workload_of(event.subject)
             if owner.name in names and health(bundle, owner) is Health.UNKNOWN:
-                idle[owner.name] = owner, event.cite()
+                down[owner.name] = owner, event.cite()
     for owner, pods in bundle.pods_by_workload.items():
         if owner.name in names and all(pod.failing for pod in pods):
-            idle[owner.name] = owner, pods[0].cite()
+            down[owner.name] = owner, pods[0].cite()
     for workload in bundle.all(Workload):
         if workload.name in names and workload.ready == 0:
-            idle.setdefault(workload.name, (workload.ref, workload.cite()))
-    return idle
+            down.setdefault(workload.name, (workload.ref, workload.cite()))
+    return down

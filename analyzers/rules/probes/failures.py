@@ -1,4 +1,4 @@
-"""Each probe that fails now, together with what the pod's spec says about it."""
+"""Each probe that currently fails, with its events and its definition in the pod's spec."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,9 +21,9 @@ _HANDLERS = ("httpGet", "tcpSocket", "grpc", "exec")
 _JUST_RESTARTED = 300
 _MANY_RESTARTS = 20
 _CONTAINER_GONE = re.compile(r"CONTAINER_EXITED|no running task found|cannot exec in a \w+ (?:state|container)")
-_UNTHROTTLED, _LONG_SILENT = 20, 180  # The kubelet reports each of a pod's first failures at once.
+_UNTHROTTLED, _LONG_SILENT = 20, 180  # The kubelet does not rate-limit a pod's first events.
 _LARGEST_PASTE = 100_000
-_PODS_READ = 5  # Of one workload.
+_PODS_READ = 5  # Per workload.
 
 Spec = Mapping[str, Any]
 
@@ -33,7 +33,7 @@ def handler_of(probe: Spec) -> str:
 
 
 def port_of(probe: Spec, container: Spec) -> int | None:
-    """The number of the port that a probe tries, also where it gives the port's name."""
+    """The number of the port that a probe connects to, even if the probe gives the port by name."""
     port = dig(probe, f"{handler_of(probe)}.port")
     named = {item.get("name"): item.get("containerPort") for item in container.get("ports") or () if item.get("name")}
     number = str(named.get(port, port))
@@ -41,7 +41,7 @@ def port_of(probe: Spec, container: Spec) -> int | None:
 
 
 def _often_restarted(bundle: Bundle) -> dict[str, set[str]]:
-    """By name, the namespaces of the workloads whose pods have restarted many times."""
+    """Maps the name of each workload whose pods have restarted many times to its namespaces."""
     found: dict[str, set[str]] = {}
     for workload, pods in bundle.pods_by_workload.items():
         if any(pod.restarts >= _MANY_RESTARTS for pod in pods):
@@ -55,11 +55,11 @@ class ProbeFailure:
     pod: Ref
     #: `liveness`, `readiness` or `startup`.
     kind: str
-    #: Its events, the latest first.
+    #: The probe's events, the latest first.
     events: list[Event]
 
     @cached_property
-    def said(self) -> str:
+    def messages(self) -> str:
         return " ".join(event.message for event in self.events)
 
     @property
@@ -68,16 +68,16 @@ class ProbeFailure:
 
     @property
     def unanswered(self) -> bool:
-        return bool(_NO_ANSWER.search(self.said))
+        return bool(_NO_ANSWER.search(self.messages))
 
     @property
     def lasting(self) -> bool:
-        """Whether it is more than a slow start or a hiccup."""
+        """Whether the failure is more than a slow start or a brief interruption."""
         state = health(self.bundle, self.pod)
         if state is Health.UNKNOWN and self.restarts_often:
             return True
-        if state is Health.UNKNOWN and not self.aside and not went_quiet(self.bundle, self.pod):
-            return not self._passed and (
+        if state is Health.UNKNOWN and not self.only_in_events and not went_quiet(self.bundle, self.pod):
+            return not self._was_starting_or_stopping and (
                 self.count >= 3
                 or self.killed
                 or (self.count == 1 and not self.unanswered and self.events[0].age is None)
@@ -85,7 +85,7 @@ class ProbeFailure:
         return state is Health.FAILING and not is_starting(self.bundle, self.pod)
 
     @property
-    def _passed(self) -> bool:
+    def _was_starting_or_stopping(self) -> bool:
         """Whether the events alone show a pod that was only starting or stopping."""
         latest = self.events[0]
         if self.killed or latest.age is None:
@@ -104,14 +104,14 @@ class ProbeFailure:
 
     @property
     def restarts_often(self) -> bool:
-        """A table of events shows no counts, but the restarts of the workload's pods bear a liveness failure out."""
+        """A table of events shows no counts, but many restarts of the workload's pods confirm a liveness failure."""
         workload = self.bundle.workload_of(self.pod)
         namespaces = self.bundle.derived(_often_restarted).get(workload.name, ())
         return self.kind == "liveness" and any(workload.namespace in ("", namespace) for namespace in namespaces)
 
     @property
-    def aside(self) -> bool:
-        """The input shows pods, but of this one only events: it is not what the sender was looking at."""
+    def only_in_events(self) -> bool:
+        """The input lists other pods, but has only events about this pod. The user was not investigating this pod."""
         unseen = self.events[0].subject is not None and not self.bundle.find(self.pod)
         return self.bundle.holds("Pod") and unseen and not self.restarts_often
 
@@ -125,13 +125,13 @@ class ProbeFailure:
 
     @property
     def own_crash(self) -> Crash | None:
-        """The program ends by itself, so the probe only finds it gone."""
+        """The crash, if the program exits by itself. The probe failure is then only a symptom."""
         crash = self.bundle.derived(crashing_workloads).get(self.bundle.workload_of(self.pod))
         return crash if crash and not crash.probe_kill and not self.killed else None
 
     @cached_property
     def holder(self) -> Pod | Workload | None:
-        """The object that shows the pod's containers."""
+        """The pod or workload whose spec lists the pod's containers."""
         pod, workload = self.bundle.find(self.pod), self.bundle.find(self.bundle.workload_of(self.pod))
         if isinstance(pod, Pod) and pod.containers:
             return pod
@@ -145,7 +145,7 @@ class ProbeFailure:
 
     @cached_property
     def container(self) -> Spec:
-        """Empty if the input does not show which one it is."""
+        """The spec of the probed container. Empty if the input does not show which container is probed."""
         key, name = f"{self.kind}Probe", self.events[0].container
         having = [item for item in self.containers if item.get(key) and name in ("", item.get("name"))]
         if len(having) > 1:
@@ -162,11 +162,11 @@ class ProbeFailure:
 
     @property
     def _port_in_message(self) -> int | None:
-        found = _PORT.search(self.said)
+        found = _PORT.search(self.messages)
         return int(found[1]) if found else None
 
     def passing_siblings(self) -> list[Spec]:
-        """The container's other probes that do not fail as often, or whose verdict the pod's state shows."""
+        """The container's other probes that pass: they fail much less often, or the pod is ready."""
         pod = self.bundle.find(self.pod)
         found = []
         for kind in ("readiness", "liveness"):
@@ -179,7 +179,7 @@ class ProbeFailure:
         return found
 
     def named_protocol(self) -> str:
-        """`grpc` or `httpGet`, if the port's name in the container or in its Service says what it speaks."""
+        """`grpc` or `httpGet`, if the port's name in the container or in its Service shows the protocol."""
         ports = [item for item in self.container.get("ports") or () if item.get("containerPort") == self.port]
         service = self.bundle.get(Service, self.bundle.workload_of(self.pod).name, self.pod.namespace)
         ports += [item for item in (service.ports if service else ()) if str(item.get("targetPort")) == str(self.port)]
@@ -198,12 +198,12 @@ class ProbeFailure:
             "last_age": self.events[0].age,
         }
         facts |= {"path": dig(self.probe, "httpGet.path"), "field": f"{self.kind}Probe"} | details
-        facts["severity"] = "warning" if self.aside else None
+        facts["severity"] = "warning" if self.only_in_events else None
         evidence = [self.events[0].cite(), *spec, *proof, *(event.cite() for event in self.events[1:3])]
         return Hit(self.pod, evidence=evidence, count=self.count, **facts)
 
 
-def _pasted_alone(bundle: Bundle) -> Iterator[Event]:
+def _events_from_pasted_text(bundle: Bundle) -> Iterator[Event]:
     """Probe messages that were copied out of their events, as from a dashboard."""
     for log in bundle.logs:
         if log.source.kind in ("text", "unknown") and log.size < _LARGEST_PASTE:
@@ -222,10 +222,10 @@ def _is_current(bundle: Bundle, event: Event) -> bool:
 
 
 def probe_failures(bundle: Bundle) -> list[ProbeFailure]:
-    """Use it through `derived`."""
+    """All current probe failures. Call this through `bundle.derived`, which caches the result."""
     found: dict[tuple[Ref, str], list[Event]] = {}
     pods: dict[Ref, set[Ref]] = {}
-    for event in (*bundle.events, *_pasted_alone(bundle)):
+    for event in (*bundle.events, *_events_from_pasted_text(bundle)):
         if " probe " in event.message and (parts := _MESSAGE.match(event.message)) and _is_current(bundle, event):
             ref = event.subject or Ref("Pod", "", "")
             pod = bundle.find(ref)

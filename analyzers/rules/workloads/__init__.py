@@ -1,1 +1,1 @@
-"""Pods and workloads that do not run, and how they end."""
+"""Pods and workloads that do not start, keep crashing or never finish."""

@@ -1,4 +1,4 @@
-"""Which hosts a workload's settings name."""
+"""Finds the host names in a workload's settings."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ _HOST = re.compile(r"[a-z0-9][a-z0-9-]*")
 
 
 def names_in_settings(bundle: Bundle, ref: Ref) -> set[str]:
-    """The words that could be a Service's name in a workload's variables and arguments, and in what it loads whole."""
+    """The words that could be a Service's name in a workload's env, args and envFrom sources."""
     workload = bundle.find(ref)
     values: list[object] = []
     for container in containers_of(workload.template.get("spec") or {}) if isinstance(workload, Workload) else ():

@@ -1,4 +1,4 @@
-"""Containers that keep ending."""
+"""Containers that keep exiting."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,21 +15,21 @@ from bundle.model.quantity import parse_quantity
 
 _LONGEST_QUOTE = 90
 _LEAST_MEMORY = 4 * 2**20  # runc itself needs about this much to set a container up.
-# Up to this much, runc may still be killed on the way, and then says only that its child fell silent.
-_SCANT_MEMORY = 16 * 2**20
+# Below this limit, runc's init process may still be killed. runc then reports only that the process did not answer.
+_LOW_MEMORY = 16 * 2**20
 _START_FAILED = re.compile(r"OCI runtime|failed to (?:create|start) containerd task")
 _INIT_DIED = re.compile(
     r"procReady not received|from pipe: EOF|init-p: |broken pipe|signal: killed|cannot allocate|cgroup|context canceled"
 )
-_JUST_NOW = 5 * GRACE
+_RECENT_SECONDS = 5 * GRACE
 _SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 137: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
 _SHELL_CODES = {126: "not executable", 127: "not found"}
 _LEVEL = re.compile(r"^(?:\[?(?:FATAL|ERROR|[Ee]rror|[Ff]atal)\]?:? +)+")
 
 
 def crash_hit(crash: Crash, **details: Any) -> Hit:
-    said = [crash.words.quote] if crash.words else []
-    evidence = [*said, crash.cite()] if crash.explained else [crash.cite(), *said]
+    logged = [crash.last_line.quote] if crash.last_line else []
+    evidence = [*logged, crash.cite()] if crash.explained else [crash.cite(), *logged]
     return Hit(crash.pod, evidence=evidence, container=crash.status.name, restarts=crash.status.restarts, **details)
 
 
@@ -39,16 +39,16 @@ def crash_loop(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         if not crash.probe_kill:
             confidence = "likely" if crash.explained else None
             once = crash.pod.phase == "Failed" and not crash.status.restarts
-            yield crash_hit(crash, how=_how(crash), does="fails" if once else None, confidence=confidence)
+            yield crash_hit(crash, how=_exit_description(crash), does="fails" if once else None, confidence=confidence)
     for match in matches:
         if health(bundle, match.subject) is Health.UNKNOWN:
             yield match.hit(recovered=match.recovered or went_quiet(bundle, match.subject))
 
 
-def _how(crash: Crash) -> str:
-    if crash.words and crash.explained:
-        said = _LEVEL.sub("", crash.words.message)
-        return f'with "{said if len(said) <= _LONGEST_QUOTE else said[: _LONGEST_QUOTE - 3] + "..."}"'
+def _exit_description(crash: Crash) -> str:
+    if crash.last_line and crash.explained:
+        text = _LEVEL.sub("", crash.last_line.message)
+        return f'with "{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."}"'
     if crash.exit_code is None:
         return ""
     signal = f" ({_SIGNALS[crash.exit_code]})" if crash.exit_code in _SIGNALS else ""
@@ -57,47 +57,47 @@ def _how(crash: Crash) -> str:
 
 @check("workloads/memory-limit")
 def memory_limit(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    # A scrap of a pod's status, pasted without the rest.
+    # The input may hold only a fragment of a pod's status.
     yield from (match.hit(shown="OOMKilled") for match in matches if match.source == "unknown")
     for crash in bundle.derived(crashes):
         limit = dig(crash.container, "resources.limits.memory")
         if crash.reason == "OOMKilled":
-            yield _killed(crash, limit, confirmed=bool(limit))
-        elif crash.exit_code == 137 and limit and not crash.probe_kill and not _may_be_a_probe(bundle, crash):
-            yield _killed(crash, limit, confirmed=False)
-    for crash in _killed_once(bundle):
+            yield _oom_hit(crash, limit, confirmed=bool(limit))
+        elif crash.exit_code == 137 and limit and not crash.probe_kill and not _may_be_a_probe_kill(bundle, crash):
+            yield _oom_hit(crash, limit, confirmed=False)
+    for crash in _oom_killed_once(bundle):
         limit = dig(crash.container, "resources.limits.memory")
-        hit = _killed(crash, limit, confirmed=bool(limit))
+        hit = _oom_hit(crash, limit, confirmed=bool(limit))
         hit.severity = "warning"
         yield hit
 
 
-def _killed_once(bundle: Bundle) -> Iterator[Crash]:
-    """Containers that run again after a first OOM kill, minutes ago."""
+def _oom_killed_once(bundle: Bundle) -> Iterator[Crash]:
+    """Containers that were OOM-killed once in the last few minutes, and have restarted."""
     for pod in bundle.all(Pod):
         if pod.restarts == 1 and not pod.deleting and b"OOMKilled" in pod.json:
             since = pod.last_restart_age(bundle.captured)
-            for status in pod.statuses if since is not None and since < _JUST_NOW else ():
+            for status in pod.statuses if since is not None and since < _RECENT_SECONDS else ():
                 if status.last and status.ending is status.last and status.last.reason == "OOMKilled":
                     yield Crash(pod, status, None, None)
 
 
 @check("workloads/memory-limit-too-low-to-start")
 def too_low_to_start(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
-    """The runtime's message varies with the step at which it is killed, so a tiny limit counts by itself."""
+    """The runtime's message depends on when its init process is killed, so a tiny limit is evidence too."""
     yield from (match.hit() for match in matches)
     for pod in bundle.derived(troubled_pods):
         warnings = [event for event in bundle.events_about(pod.ref) if _START_FAILED.search(event.message)]
         for container in pod.containers if warnings else ():
             limit = dig(container, "resources.limits.memory")
             died = any(_INIT_DIED.search(event.message) for event in warnings)
-            if 0 < (parse_quantity(limit) or 0) < (_SCANT_MEMORY if died else _LEAST_MEMORY):
+            if 0 < (parse_quantity(limit) or 0) < (_LOW_MEMORY if died else _LEAST_MEMORY):
                 yield Hit(
                     pod, evidence=[warnings[0].cite(), pod.cite(str(limit)), cite_state(pod)], confidence="likely"
                 )
 
 
-def _killed(crash: Crash, limit: object, *, confirmed: bool) -> Hit:
+def _oom_hit(crash: Crash, limit: object, *, confirmed: bool) -> Hit:
     return Hit(
         crash.pod,
         evidence=[crash.cite(), *([crash.pod.cite(str(limit))] if limit else [])],
@@ -109,8 +109,8 @@ def _killed(crash: Crash, limit: object, *, confirmed: bool) -> Hit:
     )
 
 
-def _may_be_a_probe(bundle: Bundle, crash: Crash) -> bool:
-    """A probe's kill also gives 137. Only the pod's events can rule it out."""
+def _may_be_a_probe_kill(bundle: Bundle, crash: Crash) -> bool:
+    """A kill after a failed probe also gives exit code 137. Only the pod's events can exclude that cause."""
     if "livenessProbe" not in crash.container and "startupProbe" not in crash.container:
         return False
     events = bundle.events_about(crash.pod.ref)

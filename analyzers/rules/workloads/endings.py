@@ -1,4 +1,4 @@
-"""Which containers keep ending, how, and what they said last."""
+"""Finds the containers that keep exiting, with their exit codes and last log lines."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,19 +11,19 @@ from analyzers.state.pods import has_failed, troubled_pods
 from bundle.model import Bundle, ContainerStatus, Event, Log, Pod, Quote, Ref
 
 _PROBE_KILL = re.compile(r"failed (?:liveness|startup) probe|Container failed liveness")
-# A program that is told to stop ends cleanly, by the signal, or (Go) with 2.
+# A program that the kubelet stops exits with 0, with the signal's code (137, 143), or with 2 (Go programs).
 _CODES_WHEN_STOPPED = (None, 0, 2, 137, 143)
 _ENDED_ROW = re.compile(r"[^\n]{0,400}?\s\d+/\d+\s+(OOMKilled|Completed)\s")
-_PODS_READ = 3  # Of one workload. Its other pods count, but their logs would say the same.
-_STALE = 86_400
+_PODS_READ = 3  # Logs read per workload. The other pods are counted, but their logs would show the same error.
+_OLD_POD_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
 class Crash:
     pod: Pod
     status: ContainerStatus
-    words: LastWords | None
-    #: The event in which the kubelet says that it stopped the container for a failed probe.
+    last_line: LastWords | None
+    #: The event in which the kubelet reports that it stopped the container for a failed probe.
     probe_kill: Event | None
 
     @property
@@ -40,11 +40,11 @@ class Crash:
 
     @property
     def explained(self) -> bool:
-        return bool(self.words and self.words.explains)
+        return bool(self.last_line and self.last_line.explains)
 
     @property
     def container(self) -> Mapping[str, Any]:
-        """Its spec; empty if that was not seen."""
+        """The container's spec. Empty if the input does not include the spec."""
         return next((item for item in self.pod.containers if item.get("name") == self.status.name), {})
 
     def cite(self) -> Quote:
@@ -54,30 +54,30 @@ class Crash:
 
 
 def crashes(bundle: Bundle) -> list[Crash]:
-    """Use it through `derived`."""
+    """All crashing containers. Call this through `bundle.derived`, which caches the result."""
     ending: dict[Ref, list[tuple[Pod, ContainerStatus]]] = {}
     for pod in bundle.derived(troubled_pods):
-        for status in _ending_containers(bundle, pod):
+        for status in _exiting_containers(bundle, pod):
             ending.setdefault(bundle.workload_of(pod.ref), []).append((pod, status))
-    # In a paste, a log that names no writer belongs to the one thing that crashes.
-    stray = [log for log in bundle.logs if log.source.kind == "unknown"] if len(ending) == 1 else []
+    # In pasted text, if only one workload crashes, a log of unknown source is assumed to belong to that workload.
+    unassigned_logs = [log for log in bundle.logs if log.source.kind == "unknown"] if len(ending) == 1 else []
     found = []
     for workload, containers in ending.items():
-        if any(has_failed(pod) for pod, _ in containers) and _went_on(bundle, workload):
+        if any(has_failed(pod) for pod, _ in containers) and _has_recovered(bundle, workload):
             containers = [(pod, status) for pod, status in containers if not has_failed(pod)]
         for number, (pod, status) in enumerate(containers):
-            words = last_words(bundle, _logs(bundle, pod, status) or stray) if number < _PODS_READ else None
+            words = last_words(bundle, _logs(bundle, pod, status) or unassigned_logs) if number < _PODS_READ else None
             found.append(Crash(pod, status, words, _probe_kill(bundle, pod, status)))
     return found
 
 
 def crashing_workloads(bundle: Bundle) -> dict[Ref, Crash]:
-    """Each workload's first crash. Use it through `derived`."""
+    """Each workload's first crash. Call this through `bundle.derived`, which caches the result."""
     return {bundle.workload_of(crash.pod.ref): crash for crash in reversed(bundle.derived(crashes))}
 
 
-def _ending_containers(bundle: Bundle, pod: Pod) -> Iterator[ContainerStatus]:
-    if has_failed(pod) and (pod.reason or _left_over(bundle, pod)):
+def _exiting_containers(bundle: Bundle, pod: Pod) -> Iterator[ContainerStatus]:
+    if has_failed(pod) and (pod.reason or _is_leftover(bundle, pod)):
         return
     statuses = pod.statuses
     for status in statuses:
@@ -107,20 +107,20 @@ def _ran_briefly(status: ContainerStatus) -> bool:
     return status.last is None or (status.last.reason != "Unknown" and status.last.exit_code != 255) or not status.ready
 
 
-def _left_over(bundle: Bundle, pod: Pod) -> bool:
+def _is_leftover(bundle: Bundle, pod: Pod) -> bool:
     """An old failed pod, or one that an operator keeps as a record."""
-    return (bundle.age(pod) or 0) > _STALE or (bool(pod.owners) and bundle.workload_of(pod.ref) == pod.ref)
+    return (bundle.age(pod) or 0) > _OLD_POD_SECONDS or (bool(pod.owners) and bundle.workload_of(pod.ref) == pod.ref)
 
 
-def _went_on(bundle: Bundle, workload: Ref) -> bool:
-    """Whether a pod that is no older than the workload's failed ones has succeeded or is ready."""
+def _has_recovered(bundle: Bundle, workload: Ref) -> bool:
+    """Whether the workload has a ready pod, or a succeeded pod that is no older than its failed pods."""
     pods = bundle.pods_by_workload.get(workload, ())
     failed = min((bundle.age(pod) or 0 for pod in pods if has_failed(pod)), default=0)
     return any(pod.ready or (pod.phase == "Succeeded" and (bundle.age(pod) or 0) <= failed) for pod in pods)
 
 
 def _logs(bundle: Bundle, pod: Pod, status: ContainerStatus) -> list[Log]:
-    """The log of the run that ended comes first."""
+    """The container's logs, with the log of the crashed run first."""
     logs = [log for log in bundle.logs_of(pod.ref) if not status.name or log.source.container in ("", status.name)]
     running = status.current is not None and status.current.state == "running"
     return sorted(logs, key=lambda log: log.source.previous != running)

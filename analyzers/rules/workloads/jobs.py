@@ -1,4 +1,4 @@
-"""Jobs that fail, and pods that pile up or come and go."""
+"""Jobs that fail, unfinished pods that accumulate, and short-lived pods that are created repeatedly."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,34 +9,37 @@ from analyzers.state.pods import cite_state, waiting_reasons
 from bundle.model import Bundle, Object, Pod, Quote, Ref
 from bundle.model.ownership import SOME_WORKLOAD
 
-_PILE = 4  # Unfinished runs of one CronJob.
-_MANY = 10
-_CHURN = 3
-_SHORT_LIFE = 30
+_MANY_UNFINISHED_RUNS = 4  # Per CronJob.
+_MANY_WAITING_PODS = 10
+_MANY_SHORT_LIVED_PODS = 3
+_SHORT_LIFE_SECONDS = 30
 _RERUNS = 5
-_LATELY = 600
-_STALE = 86_400
+_RECENT_SECONDS = 600
+_OLD_JOB_SECONDS = 86_400
 
 
 @check("workloads/cronjob-pile-up")
 def cronjob_pile_up(bundle: Bundle) -> Iterator[Hit]:
     for cronjob, pods in _unfinished_pods(bundle).items():
-        if len({ref.name.rpartition("-")[0] for ref in pods}) >= _PILE or _many_stuck(bundle, pods):
+        if len({ref.name.rpartition("-")[0] for ref in pods}) >= _MANY_UNFINISHED_RUNS or _many_stuck(bundle, pods):
             yield from (Hit(cronjob, ref, evidence=[quote]) for ref, quote in pods.items())
 
 
 def _many_stuck(bundle: Bundle, pods: Iterable[Ref]) -> bool:
-    """Few runs make a pile too if each has many pods."""
-    return sum(isinstance(pod := bundle.find(ref), Pod) and bool(waiting_reasons(pod)) for ref in pods) >= _MANY
+    """A few unfinished runs are also a problem if they have many waiting pods."""
+    return (
+        sum(isinstance(pod := bundle.find(ref), Pod) and bool(waiting_reasons(pod)) for ref in pods)
+        >= _MANY_WAITING_PODS
+    )
 
 
 def _unfinished_pods(bundle: Bundle) -> dict[Ref, dict[Ref, Quote]]:
-    """By CronJob, from the pods themselves or, where a paste has only events, from those."""
+    """The unfinished pods of each CronJob. If the input has only events about a pod, the events are used."""
     found: dict[Ref, dict[Ref, Quote]] = {}
     for workload, pods in bundle.pods_by_workload.items():
         if workload.kind == "CronJob":
             live = [pod for pod in pods if pod.phase not in ("Succeeded", "Failed") and not pod.deleting]
-            # Pods that wait for a node take no slot, and whatever keeps them off explains them.
+            # Unschedulable pods use no pod slot on a node, and a scheduling rule explains them.
             if any(not pod.unschedulable for pod in live):
                 found[workload] = {pod.ref: cite_state(pod) for pod in live}
     for event in bundle.events:
@@ -51,21 +54,21 @@ def _unfinished_pods(bundle: Bundle) -> dict[Ref, dict[Ref, Quote]]:
 @check("workloads/pod-churn")
 def pod_churn(bundle: Bundle) -> Iterator[Hit]:
     for workload, pods in bundle.pods_by_workload.items():
-        if workload.kind in (SOME_WORKLOAD, "Job") and len(pods) >= _CHURN:
+        if workload.kind in (SOME_WORKLOAD, "Job") and len(pods) >= _MANY_SHORT_LIVED_PODS:
             brief = [pod for pod in pods if pod.deleting and _lived_briefly(bundle, pod)]
-            if len(brief) >= _CHURN:
+            if len(brief) >= _MANY_SHORT_LIVED_PODS:
                 yield from (Hit(pod, evidence=[pod.cite()]) for pod in brief)
     runs: dict[Ref, list[Quote]] = {}
     for event in bundle.events:
-        lately = event.age is not None and event.age < _LATELY
-        if event.reason == "Completed" and event.subject and event.subject.kind == "Job" and lately:
+        recent = event.age is not None and event.age < _RECENT_SECONDS
+        if event.reason == "Completed" and event.subject and event.subject.kind == "Job" and recent:
             runs.setdefault(event.subject, []).append(event.cite())
     yield from (Hit(job, evidence=quotes, count=len(quotes)) for job, quotes in runs.items() if len(quotes) >= _RERUNS)
 
 
 def _lived_briefly(bundle: Bundle, pod: Pod) -> bool:
     age = bundle.age(pod)
-    return age is not None and age <= _SHORT_LIFE
+    return age is not None and age <= _SHORT_LIFE_SECONDS
 
 
 @check("workloads/job-failed")
@@ -85,10 +88,10 @@ def _failed_jobs(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 
 def _superseded(bundle: Bundle, job: Object) -> bool:
-    """A later run of its CronJob succeeded, or it is a one-off from long ago."""
+    """Whether a later run of the Job's CronJob succeeded, or the Job has no CronJob and is old."""
     workload, age = bundle.workload_of(job.ref), bundle.age(job) or 0
     if workload.kind != "CronJob":
-        return age > _STALE
+        return age > _OLD_JOB_SECONDS
     return bundle.derived(_latest_success).get(workload, float("inf")) < age
 
 

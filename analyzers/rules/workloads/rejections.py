@@ -1,4 +1,4 @@
-"""Pods that a kubelet refused to admit. A table shows only the reason, in place of their status."""
+"""Pods that a kubelet refused to admit. `kubectl get pods` shows only the reason, in the STATUS column."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,14 +9,14 @@ from bundle.model import Bundle, Ref
 
 
 def _replaced(bundle: Bundle, pod: Ref | None) -> bool:
-    """A rejected pod stays as a record, also when its workload has long been running again."""
+    """Whether the workload is healthy again. A rejected pod stays in the pod list long after it was replaced."""
     if pod is None:
         return False
-    living = [item for item in bundle.pods_of(bundle.workload_of(pod)) if item.phase in ("Running", "Pending")]
-    return bool(living) and all(item.ready for item in living)
+    active = [item for item in bundle.pods_of(bundle.workload_of(pod)) if item.phase in ("Running", "Pending")]
+    return bool(active) and all(item.ready for item in active)
 
 
-def _rejected(rule: str, status: str) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
+def _rejection_check(rule: str, status: str) -> Callable[[Bundle, Sequence[Match]], Iterator[Hit]]:
     @check(rule)
     def hits(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         replaced: dict[Ref | None, bool] = {None: False}
@@ -38,8 +38,8 @@ def _rejected(rule: str, status: str) -> Callable[[Bundle, Sequence[Match]], Ite
     return hits
 
 
-sysctl = _rejected("apps/sysctl-forbidden", "SysctlForbidden")
-no_room = _rejected("scheduling/kubelet-out-of-resource", r"OutOf(?P<resource>\S+)")
-device = _rejected("scheduling/device-admission", "UnexpectedAdmissionError")
-numa = _rejected("scheduling/numa-admission", "TopologyAffinityError")
-labels = _rejected("scheduling/kubelet-label-mismatch", "NodeAffinity|MatchNodeSelector")
+sysctl = _rejection_check("apps/sysctl-forbidden", "SysctlForbidden")
+no_room = _rejection_check("scheduling/kubelet-out-of-resource", r"OutOf(?P<resource>\S+)")
+device = _rejection_check("scheduling/device-admission", "UnexpectedAdmissionError")
+numa = _rejection_check("scheduling/numa-admission", "TopologyAffinityError")
+labels = _rejection_check("scheduling/kubelet-label-mismatch", "NodeAffinity|MatchNodeSelector")

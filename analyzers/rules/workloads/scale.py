@@ -23,15 +23,15 @@ def scaled_to_zero(bundle: Bundle) -> Iterator[Hit]:
     }
     if not idle:
         return
-    served = _services_left_empty(bundle, idle)
-    complaints = _complaints(bundle, {service.name for service in served})
+    served = _services_without_pods(bundle, idle)
+    errors = _errors_by_service(bundle, {service.name for service in served})
     named = _named_by_running_workloads(bundle, {service.namespace for service in served})
     for service, workload in served.items():
         meant_to_run = isinstance(workload.intent, Workload) and bool(workload.intent.wanted)
         needed = meant_to_run or (service.namespace, service.name) in named
         calls = [
             (caller, quote)
-            for caller, quote in complaints.get(service.name, ())
+            for caller, quote in errors.get(service.name, ())
             if caller != workload.ref and (not caller or caller.namespace in ("", service.namespace))
         ]
         scaled = [
@@ -58,7 +58,7 @@ def _named_by_running_workloads(bundle: Bundle, namespaces: set[str]) -> set[tup
     return {(item.namespace, name) for item in running if item.wanted for name in names_in_settings(bundle, item.ref)}
 
 
-def _services_left_empty(bundle: Bundle, idle: Mapping[Ref, Workload]) -> dict[Ref, Workload]:
+def _services_without_pods(bundle: Bundle, idle: Mapping[Ref, Workload]) -> dict[Ref, Workload]:
     namespaces = {ref.namespace for ref in idle}
     found = {}
     for service in bundle.all(Service):
@@ -69,8 +69,8 @@ def _services_left_empty(bundle: Bundle, idle: Mapping[Ref, Workload]) -> dict[R
     return found
 
 
-def _complaints(bundle: Bundle, names: set[str]) -> dict[str, list[tuple[Ref | None, Quote]]]:
-    """For each name, the current errors that mention it, with their writers."""
+def _errors_by_service(bundle: Bundle, names: set[str]) -> dict[str, list[tuple[Ref | None, Quote]]]:
+    """For each Service name, the current errors that mention the name, each with the workload that logged it."""
     found: dict[str, list[tuple[Ref | None, Quote]]] = {}
     states = states_of(bundle)
     for writer in states.writers if names else ():

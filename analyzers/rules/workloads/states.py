@@ -1,4 +1,4 @@
-"""The failures that most causes end in: pods that are not made, do not start or are not ready."""
+"""The symptoms that most causes lead to: pods that are not created, do not start or are not ready."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,7 +19,7 @@ from bundle.model import Bundle, Pod, Workload
 
 _CANNOT_CREATE = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "PostStartHookError"}
 _LONG_RUNNING = ("Deployment", "StatefulSet", "DaemonSet")
-_SAME_MOMENT = 1
+_SAME_TIME_SECONDS = 1
 
 
 @check("workloads/pod-not-ready", needs=[Pod])
@@ -50,9 +50,9 @@ def pod_not_starting(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 
 def creation_is_over(bundle: Bundle, match: Match) -> bool:
-    """Whether a controller's refusal has passed: it has all its pods, or has since met another obstacle."""
+    """Whether a failure to create pods is over: the controller has all its pods, or has created a pod since."""
     if match.source == "node" and bundle.listed(Workload):
-        return True  # The controller's journal names no owner; the workloads' own state says if it still holds.
+        return True  # A journal line names no owner. The workloads' status shows whether pods are still missing.
     if match.source != "event" or match.subject is None or match.recovered:
         return match.recovered
     owner = bundle.find(match.subject)
@@ -63,7 +63,7 @@ def creation_is_over(bundle: Bundle, match: Match) -> bool:
     later = [
         event
         for event in bundle.events_about(match.subject)
-        if event.age is not None and match.last_age is not None and event.age < match.last_age - _SAME_MOMENT
+        if event.age is not None and match.last_age is not None and event.age < match.last_age - _SAME_TIME_SECONDS
     ]
     last = min(later, key=lambda event: event.age or 0, default=None)
     return last is not None and last.reason == "SuccessfulCreate" and not isinstance(owner, Workload)
@@ -80,12 +80,12 @@ def pods_not_created(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 def unavailable(bundle: Bundle) -> Iterator[Hit]:
     for kind in _LONG_RUNNING:
         for workload in bundle.all(kind):
-            if isinstance(workload, Workload) and _is_short(bundle, workload):
+            if isinstance(workload, Workload) and _lacks_ready_pods(bundle, workload):
                 evidence = [workload.cite("MinimumReplicasUnavailable")]
                 yield Hit(workload, evidence=evidence, ready=str(workload.ready), wanted=workload.wanted)
 
 
-def _is_short(bundle: Bundle, workload: Workload) -> bool:
+def _lacks_ready_pods(bundle: Bundle, workload: Workload) -> bool:
     if workload.wanted is None or workload.ready is None or workload.ready >= workload.wanted or workload.deleting:
         return False
     pods = [pod for pod in bundle.pods_of(workload.ref) if pod.phase not in ("Failed", "Succeeded")]
@@ -95,7 +95,7 @@ def _is_short(bundle: Bundle, workload: Workload) -> bool:
     events = bundle.events_about(workload.ref)
     just_scaled = any(not event.warning and event.age is not None and event.age < GRACE / 4 for event in events)
     age = bundle.age(workload)
-    # Lists are not read at the same instant, so ready pods outweigh the workload's count.
+    # Lists are not read at the same instant, so trust the pod list more than the workload's ready count.
     return len(pods) < workload.wanted and not just_scaled and (age is None or age >= GRACE / 2)
 
 

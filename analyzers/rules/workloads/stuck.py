@@ -1,4 +1,4 @@
-"""Work that never finishes, or is undone again and again, while every pod may look well."""
+"""Operations that never finish or are repeatedly undone, even when every pod looks healthy."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ from bundle.model import Bundle, Event, Node, Pod, Ref, Sighting, dig
 from bundle.model.times import parse_time
 
 _SCALED = re.compile(r"Scaled (up|down) replica set (\S+)(?: from \d+)? to (\d+)")
-_LATELY = 600  # Seconds.
+_RECENT_SECONDS = 600
 _OFTEN = 3
 _PREEMPTOR = re.compile(r"Preempted by (?:pod |a pod )?(\S+) on node")
 _WORKLOADS_TOGETHER, _SAME_MINUTE = 3, 60
@@ -29,7 +29,7 @@ def drain_blocked(bundle: Bundle) -> Iterator[Hit]:
         if budget.status.get("disruptionsAllowed") != 0 or budget.get("spec.selector") is None:
             continue
         pods = bundle.pods_selected(budget.get("spec.selector"), budget.namespace)
-        # A node that is only cordoned keeps all its pods. One that is being drained has lost the others.
+        # A node that is only cordoned keeps all its pods. On a drained node, only the pods with a PDB are left.
         held = [pod for pod in pods if pod.node in cordoned and not pod.deleting and _is_drained(bundle, pod.node)]
         for pod in held[:1]:
             yield Hit(
@@ -50,12 +50,12 @@ def drain_blocked(bundle: Bundle) -> Iterator[Hit]:
 
 def _is_drained(bundle: Bundle, node: str) -> bool:
     movable = [pod for pod in bundle.pods_on(node) if bundle.workload_of(pod.ref).kind in ("Deployment", "StatefulSet")]
-    guarded = {
+    protected = {
         pod.ref
         for budget in bundle.all("PodDisruptionBudget")
         for pod in bundle.pods_selected(budget.get("spec.selector", {}), budget.namespace)
     }
-    return all(pod.ref in guarded or pod.deleting or pod.phase != "Running" for pod in movable)
+    return all(pod.ref in protected or pod.deleting or pod.phase != "Running" for pod in movable)
 
 
 @check("workloads/replicas-fought-over", needs=["Deployment"])
@@ -64,15 +64,15 @@ def replicas_fought_over(bundle: Bundle) -> Iterator[Hit]:
         (item.namespace, item.get("spec.scaleTargetRef.name")): item for item in bundle.all("HorizontalPodAutoscaler")
     }
     for deployment in bundle.all("Deployment"):
-        events = [event for event in bundle.events_about(deployment.ref) if (event.age or 0) < _LATELY]
+        events = [event for event in bundle.events_about(deployment.ref) if (event.age or 0) < _RECENT_SECONDS]
         scaler = scalers.get((deployment.namespace, deployment.name))
         rescales = (
             [event for event in bundle.events_about(scaler.ref) if event.reason == "SuccessfulRescale"]
             if scaler
             else []
         )
-        # An autoscaler that follows the load scales down too, and says so.
-        if _goes_back_and_forth(events) and not any("below target" in event.message for event in rescales):
+        # An autoscaler also scales down when the load drops, but its event then contains "below target".
+        if _is_scaled_up_and_down(events) and not any("below target" in event.message for event in rescales):
             writers = [edit for edit in writers_of(deployment) if "f:replicas" in dig(edit.fields, "f:spec", {})]
             others = [
                 edit.actor for edit in (*writers_of(deployment), *writers) if edit.actor != "kube-controller-manager"
@@ -81,13 +81,13 @@ def replicas_fought_over(bundle: Bundle) -> Iterator[Hit]:
                 deployment,
                 evidence=[event.cite() for event in (*rescales[:1], *events[:4])],
                 mentions=[scaler.ref] if scaler else (),
-                first=scaler and f"its HorizontalPodAutoscaler (HPA) {scaler.name}",
+                first=scaler and f"the HorizontalPodAutoscaler (HPA) {scaler.name}",
                 second=(others and others[-1]) or None,
             )
 
 
-def _goes_back_and_forth(events: list[Event]) -> bool:
-    """One ReplicaSet was scaled both up and down, several times each. A rollout moves each of its two one way."""
+def _is_scaled_up_and_down(events: list[Event]) -> bool:
+    """Whether a ReplicaSet was scaled both up and down several times. A rollout scales each in one direction."""
     counts: Counter[tuple[str, str]] = Counter()
     for event in events:
         if found := _SCALED.match(event.message):
@@ -97,19 +97,24 @@ def _goes_back_and_forth(events: list[Event]) -> bool:
 
 @check("workloads/pods-keep-being-deleted", needs=[Pod])
 def pods_keep_being_deleted(bundle: Bundle) -> Iterator[Hit]:
-    """A ReplicaSet makes many more pods than it wants, and has removed none itself."""
+    """A ReplicaSet keeps creating pods that then disappear, and the ReplicaSet has deleted none of them."""
     by_set: dict[Ref, list[Event]] = {}
     for event in bundle.events:
-        if event.subject and event.subject.kind == "ReplicaSet" and event.age is not None and event.age < _LATELY:
+        if (
+            event.subject
+            and event.subject.kind == "ReplicaSet"
+            and event.age is not None
+            and event.age < _RECENT_SECONDS
+        ):
             by_set.setdefault(event.subject, []).append(event)
     for ref, events in by_set.items():
         made = [event for event in events if event.reason == "SuccessfulCreate"]
         names = [event.message.rpartition(" ")[2] for event in made]
         gone = [name for name in names if bundle.absent(Ref("Pod", ref.namespace, name))]
-        lately = any((event.age or 0) < _SAME_MINUTE for event in made)
-        if len(gone) >= _OFTEN and lately and not any(event.reason == "SuccessfulDelete" for event in events):
+        recent = any((event.age or 0) < _SAME_MINUTE for event in made)
+        if len(gone) >= _OFTEN and recent and not any(event.reason == "SuccessfulDelete" for event in events):
             victim = bundle.workload_of(ref)
-            deleter, line = next(_who_names(bundle, gone, but=victim), (None, None))
+            deleter, line = next(_workloads_that_log(bundle, gone, exclude=victim), (None, None))
             evidence = [*([line.cite()] if line else ()), *(event.cite() for event in made[-3:])]
             yield Hit(
                 deleter,
@@ -121,13 +126,13 @@ def pods_keep_being_deleted(bundle: Bundle) -> Iterator[Hit]:
             )
 
 
-def _who_names(bundle: Bundle, pods: list[str], but: Ref) -> Iterator[tuple[Ref, Sighting]]:
+def _workloads_that_log(bundle: Bundle, pods: list[str], exclude: Ref) -> Iterator[tuple[Ref, Sighting]]:
     """The other applications whose logs name several of these pods."""
     for log in bundle.logs:
         writer = bundle.writer_of(log.source) if log.source.kind == "container" else None
         if (
             writer
-            and (workload := bundle.workload_of(writer)) != but
+            and (workload := bundle.workload_of(writer)) != exclude
             and layer_of(program_of(writer.name)) == APPLICATION
         ):
             lines = {pod: line for line in last_lines(bundle, log) for pod in pods if pod in line.decoded}
@@ -137,7 +142,7 @@ def _who_names(bundle: Bundle, pods: list[str], but: Ref) -> Iterator[tuple[Ref,
 
 @check("scheduling/displaced", needs=[Pod])
 def preempted(bundle: Bundle) -> Iterator[Hit]:
-    """Preemption is no fault while the pods that it displaces find another place."""
+    """Preemption is a fault only if the replacements of the evicted pods cannot be scheduled."""
     waiting = {bundle.workload_of(pod.ref): pod for pod in bundle.derived(troubled_pods) if not pod.node}
     events = [event for event in bundle.events if event.reason == "Preempted" and event.subject] if waiting else []
     pods = {
@@ -146,18 +151,18 @@ def preempted(bundle: Bundle) -> Iterator[Hit]:
     for event in events:
         found = _PREEMPTOR.search(event.message)
         victim = next((ref for ref in waiting if event.subject and _is_pod_of(event.subject, ref)), None)
-        if victim and found and (winner := pods.get(found[1])):
+        if victim and found and (preemptor := pods.get(found[1])):
             yield Hit(
-                bundle.workload_of(winner.ref),
+                bundle.workload_of(preemptor.ref),
                 waiting[victim],
-                evidence=[event.cite(), winner.cite("priorityClassName")],
+                evidence=[event.cite(), preemptor.cite("priorityClassName")],
                 victim=str(victim),
-                priority_class=winner.get("spec.priorityClassName"),
+                priority_class=preemptor.get("spec.priorityClassName"),
             )
 
 
 def _is_pod_of(pod: Ref, workload: Ref) -> bool:
-    """The pod itself is gone, so only its generated name tells."""
+    """The pod no longer exists, so only its generated name shows which workload it belonged to."""
     return pod.namespace == workload.namespace and pod.name.startswith(f"{workload.name}-")
 
 
@@ -178,8 +183,10 @@ def probes_fail_together(bundle: Bundle) -> Iterator[Hit]:
     by_node: dict[str, list[tuple[Event, Pod]]] = {}
     for event in bundle.events:
         timed_out = event.reason == "Unhealthy" and re.search("deadline exceeded|[Tt]imeout|timed out", event.message)
-        pod = bundle.find(event.subject) if timed_out and event.age is not None and event.age < _LATELY else None
-        # Probes fail as a matter of course while a pod starts.
+        pod = (
+            bundle.find(event.subject) if timed_out and event.age is not None and event.age < _RECENT_SECONDS else None
+        )
+        # Probe failures are normal while a pod starts.
         if isinstance(pod, Pod) and (bundle.age(pod) or 0) - (event.first_age or 0) > _SAME_MINUTE / 2:
             by_node.setdefault(pod.node, []).append((event, pod))
     for node, failures in by_node.items():
@@ -201,5 +208,5 @@ def probes_fail_together(bundle: Bundle) -> Iterator[Hit]:
                 mentions=dict.fromkeys(arrived),
                 recovered=(burst[0][0].age or 0) > 2 * _SAME_MINUTE and not any(pod.failing for _, pod in burst),
                 workloads=len(workloads),
-                newcomer=(arrived and f"{arrived[0]} started on the node just before.") or None,
+                newcomer=(arrived and f"{arrived[0]} started on the node just before the timeouts began.") or None,
             )

@@ -1,4 +1,4 @@
-"""Pods that run and still wait: for an init container, a readiness gate, a sidecar or their own replacement."""
+"""Pods that are stuck waiting for an init container, a readiness gate, a sidecar or a StatefulSet update."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from analyzers.rules.workloads.callers import names_in
 from analyzers.state.pods import cite_state, starting, troubled_pods
 from bundle.model import Bundle, Pod, Ref
 
-_LONG = 300  # Seconds
+_LONG_WAIT = 300  # Seconds
 
 
 @check("workloads/init-container-waiting", needs=[Pod])
@@ -49,7 +49,7 @@ def job_sidecar(bundle: Bundle) -> Iterator[Hit]:
             states = {status.name: status.current for status in pod.statuses if status.current and not status.init}
             done = [bundle.age(state.finished) for state in states.values() if state.exit_code == 0]
             left = [name for name, state in states.items() if state.state == "running" and _is_sidecar(name)]
-            if left and len(done) + len(left) == len(states) and done and all((age or 0) > _LONG for age in done):
+            if left and len(done) + len(left) == len(states) and done and all((age or 0) > _LONG_WAIT for age in done):
                 yield Hit(pod, evidence=[pod.cite("Completed"), pod.cite(left[0])], sidecar=left[0])
 
 
@@ -65,7 +65,9 @@ def statefulset_old_pod(bundle: Bundle) -> Iterator[Hit]:
         if owner and owner.kind == "StatefulSet" and pod.failing and not starting(bundle, pod):
             wanted, has = owner.status.get("updateRevision"), pod.labels.get("controller-revision-hash")
             strategy = owner.get("spec.updateStrategy", {})
-            by_hand = strategy.get("type") == "OnDelete" or owner.get("spec.updateStrategy.rollingUpdate.partition")
-            # A pod of the last good revision fails for another reason than the template.
-            if wanted and has and has not in (wanted, owner.status.get("currentRevision")) and not by_hand:
+            manual_update = strategy.get("type") == "OnDelete" or owner.get(
+                "spec.updateStrategy.rollingUpdate.partition"
+            )
+            # If a pod of the last good revision fails, the template is not the cause.
+            if wanted and has and has not in (wanted, owner.status.get("currentRevision")) and not manual_update:
                 yield Hit(pod, evidence=[pod.cite(has), owner.cite("updateRevision"), cite_state(pod)])
