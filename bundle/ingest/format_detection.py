@@ -78,7 +78,7 @@ def read_files(files: Files, builder: BundleBuilder, limits: Limits) -> None:
         loose.files |= {folder.root + name: file for name, file in folder.files.items()}
         # The files that the tool leaves beside its folder are part of the bundle too.
         if beside := getattr(module, "FILES_BESIDE_FOLDER", None):
-            reader.keep_unscanned(loose.named(re.escape(re.sub(r"[^/]*/$", "", folder.root)) + f"(?:{beside})"))
+            reader.keep_unscanned(loose.take_named(re.escape(re.sub(r"[^/]*/$", "", folder.root)) + f"(?:{beside})"))
     read_loose_files(loose, reader, files)
     builder.gaps += [links_gap(reader.outside_links)] if reader.outside_links else []
     builder.gaps += filter(None, (*reader.errors.gaps(), reader.missing_host_logs_gap()))

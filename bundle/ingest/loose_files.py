@@ -12,7 +12,7 @@ from bundle.ingest.limits import DEFAULT_LIMITS
 from bundle.ingest.object_documents import ObjectDefaults
 from bundle.ingest.own_reports import is_own_report, own_reports_gap
 from bundle.ingest.source_finder import SourceFinder
-from bundle.ingest.text.sources import source_of_path
+from bundle.ingest.text.log_sources import source_of_path
 from bundle.ingest.text.structure import has_structure
 from bundle.ingest.unopenable import binary_gap
 from bundle.model import Block, LogSource, Passage

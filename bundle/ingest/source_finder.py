@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from bundle.ingest.files import File, Files
+from bundle.ingest.text.log_sources import source_of_path, source_of_program
 from bundle.ingest.text.logs import log_line
-from bundle.ingest.text.sources import source_of_path, source_of_program
 from bundle.model import BundleBuilder, LogSource, Pod
 
 _LAST_PATH_PARTS = 6

@@ -1,4 +1,4 @@
-"""Takes the text and the attachments out of mail, office files and PDF. Each library is imported when it is needed."""
+"""Extracts the text and the attachments from email, Office files and PDF. Each library is imported on first use."""
 
 import importlib
 import re
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bundle.model import Gap
 
-#: A document is converted in memory.
+#: The size is limited because a document is converted in memory.
 LARGEST_DOCUMENT = 200_000_000
 _MAIL_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?(?:[A-Za-z][\w-]*:.*\n(?:[ \t]+\S.*\n)*){2,}+(?=\s|.*\Z)")
 _ONLY_IN_MAIL = re.compile(rb"^(?:mime-version|message-id|received|content-transfer-encoding):", re.I | re.M)
@@ -20,7 +20,10 @@ _FIRST_ZIP_NAME = 30
 
 @dataclass(slots=True)
 class Content:
-    """`parts` are read like an archive's members. `pages` make one text. `unread` says what could not be taken out."""
+    """The extracted content. `parts` are read like an archive's members, and `pages` are joined into one text.
+
+    `unread` is the reason why some content could not be extracted.
+    """
 
     parts: list[tuple[str, bytes]] = field(default_factory=list)
     pages: list[str] = field(default_factory=list)
@@ -32,14 +35,14 @@ class Converter(NamedTuple):
     kind: str
     module: str
 
-    def convert(self, data: bytes, most: int) -> Content | None:
-        """None if the file is no document after all. `most` bounds the bytes that it may unpack to."""
+    def convert(self, data: bytes, max_size: int) -> Content | None:
+        """Returns None if the file turns out not to be a document. `max_size` limits the unpacked bytes."""
         module = importlib.import_module(f"{__name__}.{self.module}")
         try:
-            content: Content | None = module.convert(data, most)
+            content: Content | None = module.convert(data, max_size)
         except MemoryError:
             raise
-        except Exception as error:  # These libraries raise anything at all on a damaged file.
+        except Exception as error:  # These libraries may raise any exception on a damaged file.
             return Content(unread=f"it is damaged ({type(error).__name__})")
         return content
 
@@ -51,7 +54,7 @@ def converter_for(start: bytes) -> Converter | None:
         return Converter("an Office document", "office")
     headers = _MAIL_HEADERS.match(start if b"\n" in start else start.replace(b"\r", b"\n"))
     if headers and _ONLY_IN_MAIL.search(headers[0]) and _MAIL_PEOPLE.search(headers[0]):
-        return Converter("a mail", "mail")
+        return Converter("an email", "mail")
     return None
 
 

@@ -1,4 +1,4 @@
-"""The text and the attachments of a mail, a mailbox, or a page that a browser saved as one file (MHTML)."""
+"""Extracts the text and the attachments from an email, a mailbox, or a web page saved as one file (MHTML)."""
 
 import re
 from email import message_from_bytes, policy
@@ -13,11 +13,11 @@ _WIDEST_WRAPPED_MAIL = 100
 _NOT_SHOWN = ("text/css", "font/", "application/font", "application/pgp-signature", "application/pkcs7-signature")
 
 
-def convert(data: bytes, most: int) -> Content:
+def convert(data: bytes, max_size: int) -> Content:
     content = Content()
     data = data if b"\n" in data else data.replace(b"\r", b"\n")
     if not re.search(rb"[^ \n]\n", data):
-        data = data.replace(b" \n", b"\n")  # It was copied from a terminal, which pads every line.
+        data = data.replace(b" \n", b"\n")  # The email was copied from a terminal, which pads every line.
     for mail in _NEXT_MAIL.split(data) if data.startswith(b"From ") else [data.removeprefix(b"\xef\xbb\xbf")]:
         _add(message_from_bytes(mail, policy=policy.default), content)
     return content
@@ -40,7 +40,10 @@ def _add(part: Message, content: Content) -> None:
 
 
 def _best_alternative(parts: list[Message]) -> list[Message]:
-    """Mail programs wrap the plain text and leave the lines of the HTML whole. Some leave either one almost empty."""
+    """Chooses between the plain text and the HTML version of an email.
+
+    Mail programs wrap the plain text, but not the HTML. Some programs leave one of the two versions almost empty.
+    """
     shown = {
         child.get_content_type(): (part, _text(child))
         for part in parts
@@ -75,6 +78,6 @@ def _text(part: Message) -> str:
         return page_text(text)[0]
     if str(part.get_param("format", "")).lower() != "flowed":
         return text
-    # RFC 3676: a line that ends in a space goes on, and a leading space is padding.
+    # RFC 3676: a line that ends in a space continues on the next line, and a leading space is padding.
     joint = "" if str(part.get_param("delsp", "")).lower() == "yes" else " "
     return re.sub(r"(?<!\n--) \n(?:>+ ?)?(?=.)", joint, re.sub(r"(?m)^ ", "", text))

@@ -1,4 +1,4 @@
-"""Word, Excel, PowerPoint and OpenDocument files. A line of the text is a paragraph, or a row of a table."""
+"""Extracts the text of Word, Excel, PowerPoint and OpenDocument files. Each paragraph or table row is one line."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from bundle.ingest.converters import Content
-from bundle.ingest.text.exports.tables import header_index
+from bundle.ingest.text.exports.csv_exports import header_index
 
 _BODIES = {"word/document.xml": "text", "content.xml": "text", "word/comments.xml": "comments"}
 _PICTURE = re.compile(r"(?:\w+/media|Pictures)/[^/]+")
@@ -21,11 +21,11 @@ _NOT_SHOWN = frozenset({"del", "moveFrom", "instrText", "pPr", "Fallback", "trac
 _CELL_GAP = "   "
 
 
-def convert(data: bytes, most: int) -> Content | None:
+def convert(data: bytes, max_size: int) -> Content | None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = archive.namelist()
-        # `zipfile` gives no more of a member than the size that it states.
-        if sum(entry.file_size for entry in archive.infolist()) > most:
+        # `zipfile` never returns more than a member's declared size, so the declared sizes are safe to add up.
+        if sum(entry.file_size for entry in archive.infolist()) > max_size:
             return Content(unread="it unpacks to more than --max-expanded allows")
         texts = {_BODIES[name]: name for name in names if name in _BODIES}
         texts |= {f"slide {found[1]}": found[0] for found in map(_SLIDE.fullmatch, names) if found}
@@ -59,7 +59,7 @@ def _sheets(data: bytes) -> Iterator[tuple[str, bytes]]:
     import openpyxl
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About styles and extensions that it does not keep.
+        warnings.simplefilter("ignore")  # openpyxl warns about the styles and extensions that it drops.
         for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()
             rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]

@@ -7,14 +7,14 @@ import re
 from pypdf import PdfReader
 
 from bundle.ingest.converters import Content
-from bundle.ingest.text.wrapping import NARROWEST_TERMINAL
+from bundle.ingest.text.wrapped_messages import NARROWEST_TERMINAL
 
-# What a browser or a word processor prints above and below each page would interrupt a table.
-_MARGIN = re.compile(r"(?:(?:file|https?|about):\S+ +)?(?:Page )?\d{1,4} ?(?:/|of) ?\d{1,4}|Page \d{1,4}")
+# The page headers and footers that a browser or a word processor prints. They would interrupt a table.
+_PAGE_FOOTER = re.compile(r"(?:(?:file|https?|about):\S+ +)?(?:Page )?\d{1,4} ?(?:/|of) ?\d{1,4}|Page \d{1,4}")
 _PRINTED_AT = re.compile(r"\d{1,4}[/.]\d\d?[/.]\d{1,4},? \d\d?:\d\d(?:\s[AP]M)?(?: .{0,100})?")
 
 
-def convert(data: bytes, most: int) -> Content:
+def convert(data: bytes, max_size: int) -> Content:
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):
@@ -22,10 +22,10 @@ def convert(data: bytes, most: int) -> Content:
     content = Content(parts=[(name, file) for name, files in reader.attachments.items() for file in files])
     pages = []
     for page in reader.pages:
-        pages.append(_without_margins(page.extract_text().splitlines()))
+        pages.append(_without_footer(page.extract_text().splitlines()))
         content.pictures += len(page.images)
-        most -= sum(map(len, pages[-1]))
-        if most < 0:
+        max_size -= sum(map(len, pages[-1]))
+        if max_size < 0:
             content.unread = "it unpacks to more than --max-expanded allows"
             break
     content.pages = ["".join(f"{line}\n" for line in lines) for lines in _unwrapped(pages)]
@@ -35,11 +35,14 @@ def convert(data: bytes, most: int) -> Content:
 
 
 def _unwrapped(pages: list[list[str]]) -> list[list[str]]:
-    """A browser wraps a line after a space or a hyphen, where the next word does not fit, and keeps that space."""
+    """Joins wrapped lines.
+
+    A browser wraps after a space or a hyphen when the next word does not fit, and keeps the space.
+    """
     lines = [line for page in pages for line in page]
     width = max((len(line.rstrip()) for line in lines), default=0)
     spaced = [line for line in lines if line.endswith(" ")]
-    # A word processor ends short lines with a space too, so there it says nothing.
+    # A word processor also ends short lines with a space. In such a PDF, a final space does not show a wrapped line.
     if width < NARROWEST_TERMINAL or not spaced or 4 * sum(2 * len(line) < width for line in spaced) > len(spaced):
         return pages
     whole: list[list[str]] = []
@@ -58,7 +61,7 @@ def _unwrapped(pages: list[list[str]]) -> list[list[str]]:
     return whole
 
 
-def _without_margins(lines: list[str]) -> list[str]:
-    while lines and (_MARGIN.fullmatch(last := lines[-1].strip()) or _PRINTED_AT.fullmatch(last)):
+def _without_footer(lines: list[str]) -> list[str]:
+    while lines and (_PAGE_FOOTER.fullmatch(last := lines[-1].strip()) or _PRINTED_AT.fullmatch(last)):
         lines.pop()
     return lines

@@ -1,4 +1,4 @@
-"""The text that a browser shows of a page."""
+"""Extracts the visible text of a web page."""
 
 import re
 from html.parser import HTMLParser
@@ -9,7 +9,7 @@ _BLOCKS = frozenset(
     "main nav ol p pre section summary table textarea tr ul".split()
 )
 _PREFORMATTED = frozenset({"pre", "textarea", "code", "samp", "tt"})
-# A style sheet can keep line ends too, and is not read. Such text shows itself by its columns, times and prompts.
+# CSS can also preserve line breaks, but CSS is not read. Columns, times and prompts identify such text.
 _LOOKS_PREFORMATTED = re.compile(r"\n(?: *\S+(?: \S+)? {2,}\S|.{0,24}\d\d:\d\d:\d\d|\$ \w|apiVersion: )")
 _SOURCE_BREAK = re.compile(r"[ \t]*\n\s*")
 _CELL_GAP = "   "

@@ -1,1 +1,1 @@
-"""Other tools' bundles. Each module maps one layout's paths to their meaning."""
+"""Readers for other tools' bundles. Each module knows which data is at which path in one tool's layout."""

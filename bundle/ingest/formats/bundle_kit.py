@@ -33,7 +33,7 @@ def read(folder: Folder, reader: FileReader) -> None:
     for found, file in folder.take(r"logs/([^/]+)/([^/]+)/([^/]+)\.log(\.1)?"):
         reader.add_log(file, LogSource("container", "", found[1], found[2], found[3], previous=bool(found[4])))
     nodes: dict[str, Folder] = {}
-    # A node's zip, or what is left after someone unzipped it in place.
+    # A node's zip, or the folder that it became when someone unzipped it in place.
     for found, file in folder.take(r"nodes/(?:[^/]+\.zip!/)?([^/]+)/(?:\1/)?(.+)"):
         nodes.setdefault(found[1], Folder(found[1], {}, damaged=folder.damaged)).files[found[2]] = file
     for node, files in nodes.items():
@@ -43,7 +43,7 @@ def read(folder: Folder, reader: FileReader) -> None:
         for line in file.head().decode(errors="replace").splitlines():
             if _NOTHING_TO_LIST not in line:
                 reader.errors.add(file.path, line)
-    reader.keep_unscanned(folder.named(r"metadata\.yaml|[^/!]+/.*"))
+    reader.keep_unscanned(folder.take_named(r"metadata\.yaml|[^/!]+/.*"))
 
 
 def _read_objects(folder: Folder, reader: FileReader) -> None:
@@ -58,12 +58,12 @@ def _read_objects(folder: Folder, reader: FileReader) -> None:
             continue
         default = defaults_for(resource if group == "events.k8s.io" else f"{resource}.{group}")
         read = reader.add_listing(file, default._replace(repair=_repaired), namespace)
-        kinds.update(_kinds_named(read, group, resource))
+        kinds.update(_kinds_by_resource(read, group, resource))
         if namespace and read.count:
             namespaced.add((group, resource))
         elif read.lists and not read.count and not read.lost:
             empty.add((namespace, group, resource))
-    # Newer kits write no file for an empty list. A resource seen in one namespace was asked for in all of them.
+    # Newer kits write no file for an empty list. If one namespace has a resource, the kit queried all namespaces.
     if not folder.damaged:
         errors = folder.text("bundleGenerationError.log")
         for namespace in {namespace for namespace, _, _ in files if namespace}:
@@ -75,12 +75,16 @@ def _read_objects(folder: Folder, reader: FileReader) -> None:
 
 
 def _singular(resource: str) -> str:
-    """Right for a kind of one word, such as Longhorn's Volume. Any other gets a name that nothing asks for."""
+    """Guesses the kind from a resource name.
+
+    The guess is right for a one-word kind, such as Longhorn's Volume. A wrong guess is harmless, because no rule uses
+    it.
+    """
     return re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<!ie)s$", "", resource)).capitalize()
 
 
-def _kinds_named(read: ReadResult, group: str, resource: str) -> Iterator[tuple[tuple[str, str], str]]:
-    """An empty list does not name its kind, but a full one or a definition does."""
+def _kinds_by_resource(read: ReadResult, group: str, resource: str) -> Iterator[tuple[tuple[str, str], str]]:
+    """Maps resources to kinds. An empty list does not name its kind, but a non-empty list or a CRD does."""
     if read.objects or read.count:
         yield (group, resource), read.objects[0].kind if read.objects else "Event"
     for item in read.objects if resource == "customresourcedefinitions" else ():

@@ -1,4 +1,4 @@
-"""`kubectl cluster-info dump`, as a folder or as the one stream that it prints without --output-directory."""
+"""`kubectl cluster-info dump`, as a folder or as the single stream that it prints without --output-directory."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,12 +14,13 @@ from bundle.ingest.formats.folder import Folder
 from bundle.ingest.object_documents import ObjectDefaults, read_documents
 from bundle.model import Block, LogSource
 
-# kubectl adds no line end of its own before END, so a log that lacks one runs into it.
+# kubectl adds no newline before END, so the END marker may be on the log's last line.
 _MARK = re.compile(rb"==== (START|END) logs for container (\S+) of pod ([^/\s]+)/(\S+) ====(?:\n|\Z)")
 _LISTS = "events|replication-controllers|services|daemonsets|deployments|replicasets|pods"
-# The stream has the nodes, then these for each namespace. Old versions name no kind, so the place must tell it.
+# The stream has the nodes, then these lists for each namespace. Old versions name no kind, so a list's position
+# identifies its kind.
 _NAMESPACE_ORDER = _LISTS.replace("-", "").split("|")
-_REMARK = re.compile(rb"^(?:Cluster info dumped to |Warning: |[EIW]\d{4} \d\d:).*", re.MULTILINE)
+_KUBECTL_MESSAGE = re.compile(rb"^(?:Cluster info dumped to |Warning: |[EIW]\d{4} \d\d:).*", re.MULTILINE)
 _USER_KEYS = frozenset({"labels", "annotations", "matchLabels", "nodeSelector", "limits", "requests"})
 _METADATA = re.compile(
     r"name|generateName|namespace|uid|(?:creation|deletion)Timestamp|generation|labels|annotations|ownerReferences"
@@ -28,7 +29,7 @@ _METADATA = re.compile(
 
 
 class _Section(NamedTuple):
-    """A container's log, or with no source the text between logs."""
+    """A container's log. If `source` is None, the text between two logs."""
 
     source: LogSource | None
     blocks: list[Block]
@@ -51,12 +52,12 @@ def read_stream(file: File, reader: FileReader) -> None:
             reader.add_log(file, source, blocks)
         elif blocks:
             reader.check_size(file.path, blocks)
-            data = _REMARK.sub(b"", b"".join(block.read() for block in blocks))
+            data = _KUBECTL_MESSAGE.sub(b"", b"".join(block.read() for block in blocks))
             position = _read_lists(file, reader, data, blocks[0].first_line, position)
 
 
 def _read_lists(file: File, reader: FileReader, data: bytes, line: int, position: int) -> int:
-    """Reads the lists between two runs of logs. `position` counts the lists before them."""
+    """Reads the lists between two groups of logs. `position` is the number of lists before them."""
     lists, counted = [], 0
     for document in json_documents(data) if data.lstrip().startswith(b"{") else yaml_documents(data):
         start, end = document.span
@@ -69,7 +70,7 @@ def _read_lists(file: File, reader: FileReader, data: bytes, line: int, position
         reader.report_unparseable(file.path, found.lost, found.count)
         lists.append(found)
         position += 1
-        # An empty list does not say which namespace it is of, but the others of its run may.
+        # An empty list does not name its namespace, but the other lists of the same namespace may.
         if resource in ("nodes", "pods"):
             namespaces = {item.namespace for found in lists for item in found.objects}
             for found in lists if resource == "nodes" or len(namespaces) == 1 else ():
@@ -84,7 +85,7 @@ def _sections(file: File) -> Iterator[_Section]:
         data, start, line = block.read(), 0, block.first_line
         for mark in (*_MARK.finditer(data), None):
             opens = bool(mark and mark[1] == b"START")
-            # A log may quote such a line. Only its own END closes it.
+            # A log may contain a marker as text. Only the END marker of the same container closes the log.
             if mark and not (opens if section.source is None else not opens and _source(mark) == section.source):
                 continue
             end = mark.start() if mark else len(data)
@@ -115,7 +116,7 @@ def _for_version(default: ObjectDefaults, start: bytes) -> ObjectDefaults:
 
 
 def _from_go_form(raw: bytes) -> bytes:
-    """Old versions print Go's own structs: fields in capitals, and the metadata's mixed in with them."""
+    """Converts the Go structs that old versions print, which have capitalized fields and inline metadata."""
     return msgspec.json.encode(_with_metadata(_lowered(msgspec.json.decode(raw))))
 
 

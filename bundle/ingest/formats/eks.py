@@ -1,4 +1,4 @@
-"""Amazon's EKS log collector: one Linux node an archive, and no objects."""
+"""Amazon's EKS log collector. Each archive has the logs of one Linux node, and no objects."""
 
 from bundle.ingest.file_reader import FileReader
 from bundle.ingest.formats.folder import Folder
@@ -24,9 +24,9 @@ def read(folder: Folder, reader: FileReader) -> None:
     kernel = folder.take(r"kernel/dmesg\.human\.current") or folder.take(r"kernel/dmesg\.current")
     add_host_logs(reader, [*logs, *((file, LogSource("kernel")) for _, file in kernel)], node, None)
     add_pod_logs(folder, reader, node)
-    # The VPC CNI plugin writes to files on the node, and next to nothing to its container's log.
+    # The VPC CNI plugin writes to files on the node, and writes almost nothing to its container's log.
     for _, file in folder.take(r"var_log/aws-routed-eni/(?:ipamd|plugin|network-policy-agent)[^/]*\.log(?:\.gz)?"):
         reader.add_log(file, LogSource("container", node, "kube-system", app="aws-node"))
-    for name, file in folder.named(r"storage/(?:mounts|inodes)\.txt|system/services\.txt"):
+    for name, file in folder.take_named(r"storage/(?:mounts|inodes)\.txt|system/services\.txt"):
         reader.add_host_facts(file, name, node)
-    reader.keep_unscanned(folder.named(r"[^/!]+/.*"), node)
+    reader.keep_unscanned(folder.take_named(r"[^/!]+/.*"), node)

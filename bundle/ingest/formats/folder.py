@@ -1,4 +1,4 @@
-"""One bundle's files, which its format takes out pattern by pattern."""
+"""The files of one bundle. A format's reader removes the files that it handles, by name pattern."""
 
 import re
 
@@ -6,22 +6,22 @@ from bundle.ingest.files import File
 
 
 class Folder:
-    """`files` are named from the bundle's root. What its format leaves there is read like any loose file."""
+    """The names in `files` are relative to the bundle's root. Files that remain are read as loose files."""
 
     def __init__(self, root: str, files: dict[str, File], *, damaged: bool) -> None:
         self.root, self.files = root, files
-        #: Whether files may have been lost on the way.
+        #: Whether the input was damaged, so that files may be missing.
         self.damaged = damaged
 
     def take(self, pattern: str) -> list[tuple[re.Match[str], File]]:
-        """Removes the files whose whole name matches."""
+        """Removes and returns the files whose whole name matches."""
         matches = list(filter(None, map(re.compile(pattern).fullmatch, self.files)))
         return [(found, self.files.pop(found.string)) for found in matches]
 
-    def named(self, pattern: str) -> list[tuple[str, File]]:
-        """As `take`, with each file's name."""
+    def take_named(self, pattern: str) -> list[tuple[str, File]]:
+        """Like `take`, but returns each file's name instead of the match."""
         return [(found.string, file) for found, file in self.take(pattern)]
 
     def text(self, *names: str) -> str:
-        """The start of the first of these files that is there. It stays."""
+        """The first block of the first of these files that exists. The file is not removed."""
         return next((self.files[name].head().decode(errors="replace") for name in names if name in self.files), "")

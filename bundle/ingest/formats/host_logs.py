@@ -1,4 +1,7 @@
-"""A host writes one line to several logs: a unit's journal, the whole journal, syslog, kern.log. It counts once."""
+"""Adds a host's logs without duplicate lines.
+
+A host writes the same line to several logs: a unit's journal, the whole journal, syslog and kern.log.
+"""
 
 import re
 from bisect import bisect_left
@@ -20,32 +23,36 @@ _LINE_HEAD = 2000
 _ROTATED = r"(?:[.-]\d+)?(?:\.(?:gz|xz|bz2|zst))?"
 _JOURNAL_REMARKS = re.compile(rb"(?:-- .*(?:\n|\Z)|\n)*")
 _PREFIX = rb"\n(?:[A-Z][a-z]{2} [ \d]\d \d\d:|\d{4}-\d\d-\d\dT)\S+ \S+ "
-_EVERYTHING, _KERNEL = b"", b"kernel: "
+_ALL_PROGRAMS, _KERNEL = b"", b"kernel: "
 
 HostLog = tuple[File, LogSource]
 
 
 class _Coverage(NamedTuple):
-    """A log holds the lines of these whole seconds whose text after the host matches `writers`."""
+    """The lines that a log contains: from second `since` to second `until`, with a program matching `writers`."""
 
     since: int
     until: int
     writers: bytes
 
-    def holds(self, other: "_Coverage") -> bool:
-        return self.since <= other.since and other.until <= self.until and self.writers in (other.writers, _EVERYTHING)
+    def contains(self, other: "_Coverage") -> bool:
+        return (
+            self.since <= other.since and other.until <= self.until and self.writers in (other.writers, _ALL_PROGRAMS)
+        )
 
     def overlaps(self, other: "_Coverage") -> bool:
-        """A log and its next rotation share one second, and no line."""
+        """Whether two logs may share lines. A log and its next rotation may share a second, but share no line."""
         if self.writers == other.writers:
             return self.since < other.until and other.since < self.until
-        return _EVERYTHING in (self.writers, other.writers) and self.since <= other.until and other.since <= self.until
+        return (
+            _ALL_PROGRAMS in (self.writers, other.writers) and self.since <= other.until and other.since <= self.until
+        )
 
 
 def system_logs(folder: Folder, under: str) -> list[HostLog]:
-    """The copies of /var/log's system logs in the folder `under`, each before its older rotations."""
-    kernel = folder.named(rf"{under}kern(?:\.log)?{_ROTATED}")
-    system = folder.named(rf"{under}(?:syslog|messages){_ROTATED}")
+    """The copies of /var/log's system logs in the folder `under`, with the newest rotation first."""
+    kernel = folder.take_named(rf"{under}kern(?:\.log)?{_ROTATED}")
+    system = folder.take_named(rf"{under}(?:syslog|messages){_ROTATED}")
     return [
         *((file, LogSource("kernel")) for _, file in sorted(kernel, key=_rotation)),
         *((file, LogSource("journal")) for _, file in sorted(system, key=_rotation)),
@@ -60,7 +67,7 @@ def _rotation(entry: tuple[str, File]) -> tuple[int, int]:
 def add_host_logs(
     reader: FileReader, logs: Iterable[HostLog], node: str, now: float | None, utc_offset: int = 0
 ) -> None:
-    """Adds one host's logs, the best first. Each later one has the lines of the earlier ones blanked out."""
+    """Adds one host's logs, which are in order of preference. Lines that an earlier log has become blank."""
     parse = partial(_parsed, now=now, utc_offset=utc_offset)
     covered: list[_Coverage] = []
     reader.expect_logs_of([node])
@@ -70,12 +77,12 @@ def add_host_logs(
         blocks, source = file.blocks, replace(source, node=node, utc_offset=utc_offset)
         own = _coverage_of(source, blocks, parse)
         if own is None:
-            # dmesg counts from the boot, so it cannot be lined up with a log that has the same lines and their dates.
-            if source.kind == "kernel" and any(earlier.writers in (_KERNEL, _EVERYTHING) for earlier in covered):
+            # dmesg times are relative to the boot, so dmesg cannot be aligned with a dated log that has the same lines.
+            if source.kind == "kernel" and any(earlier.writers in (_KERNEL, _ALL_PROGRAMS) for earlier in covered):
                 reader.keep_unscanned([(file.path.rpartition("/")[2], file)], node)
             else:
                 reader.add_log(file, source)
-        elif not any(earlier.holds(own) for earlier in covered):
+        elif not any(earlier.contains(own) for earlier in covered):
             overlapping = [earlier for earlier in covered if earlier.overlaps(own)]
             unseen = [replace(block, read=partial(_blanked, block.read, overlapping, own, parse)) for block in blocks]
             reader.add_log(file, source, unseen if overlapping else blocks)
@@ -97,7 +104,7 @@ def _coverage_of(source: LogSource, blocks: Sequence[Block], parse: Callable[[by
     last = _first_time(reversed(last_lines), parse)
     if first is None or last is None:
         return None
-    writers = _KERNEL if source.kind == "kernel" else _EVERYTHING
+    writers = _KERNEL if source.kind == "kernel" else _ALL_PROGRAMS
     if source.kind == "unit":
         writers = _writers_of(source.unit, {line.program for line in map(parse, last_lines) if line.host})
     # Some collectors write a journal newest first.
@@ -106,8 +113,8 @@ def _coverage_of(source: LogSource, blocks: Sequence[Block], parse: Callable[[by
 
 def _writers_of(unit: str, programs: set[str]) -> bytes:
     if not programs:
-        return f"(?!){re.escape(unit)}".encode()  # The program's own file, which no other log repeats.
-    # Shells and systemd write to many units, so their names do not tell which.
+        return f"(?!){re.escape(unit)}".encode()  # The program's own log file, whose lines are in no other log.
+    # Shells and systemd write to many units' logs, so their names do not identify a unit.
     own = sorted(programs - {"", "systemd", "sh", "bash", "kernel"})
     prefixes = (re.escape(program) + r"(?:\[\d+\])?: " for program in own)
     return "|".join([rf"systemd\[1\]: {re.escape(unit)}\.service: ", *prefixes]).encode()
@@ -116,7 +123,7 @@ def _writers_of(unit: str, programs: set[str]) -> bytes:
 def _blanked(
     read: Callable[[], bytes], covered: Sequence[_Coverage], own: _Coverage, parse: Callable[[bytes], Line]
 ) -> bytes:
-    """Blank lines stay, so that the others keep their numbers."""
+    """Replaces duplicate lines with blank lines, so that the other lines keep their numbers."""
     data = b"\n" + read()
     spans = {
         earlier: [_offset_at(data, time, parse) for time in (earlier.since, earlier.until + 1)] for earlier in covered
@@ -127,7 +134,7 @@ def _blanked(
             data[start:end],
             {earlier.writers for earlier, span in spans.items() if span[0] <= start < span[1]},
         )
-        if writers & {own.writers, _EVERYTHING}:
+        if writers & {own.writers, _ALL_PROGRAMS}:
             part = b"\n" * part.count(b"\n")
         elif writers:
             part = re.sub(_PREFIX + b"(?:" + b"|".join(sorted(writers)) + rb").*", b"\n", part)
@@ -136,7 +143,7 @@ def _blanked(
 
 
 def _offset_at(data: bytes, time: float, parse: Callable[[bytes], Line]) -> int:
-    """The line end before the first line that is not older than `time`."""
+    """The offset of the newline before the first line that is not older than `time`."""
 
     def line_end(offset: int) -> int:
         found = data.find(b"\n", offset)

@@ -1,4 +1,4 @@
-"""What OpenShift's Insights Operator uploads. It holds samples of each kind, so it proves no object absent."""
+"""The archive that OpenShift's Insights Operator uploads. It has only samples, so it cannot prove an object absent."""
 
 import re
 
@@ -12,7 +12,7 @@ from bundle.model import Event, LogSource, Sighting, dig
 from bundle.model.objects import dig_list
 from bundle.model.times import parse_time
 
-# The operator writes typed objects without their kind. These are the ones whose shape does not tell it.
+# The operator writes objects without their kind. For these files, the fields do not identify the kind either.
 _KINDS = {
     "config/version.json": ObjectDefaults("ClusterVersion", "config.openshift.io/v1", live=True),
     "config/clusteroperator": ObjectDefaults("ClusterOperator", "config.openshift.io/v1", live=True),
@@ -26,7 +26,7 @@ _CONTAINER_LOG = (
 
 
 def read(folder: Folder, reader: FileReader) -> None:
-    # Keys of Secrets, with their values blanked or not.
+    # Drop the Secrets' keys, because their values may not be masked.
     folder.take(r"config/secrets/.*")
     for _, file in folder.take(r"insights-operator/gathers\.json"):
         for report in dig_list(file.decoded(), "status_reports"):
@@ -43,14 +43,14 @@ def read(folder: Folder, reader: FileReader) -> None:
         reader.add_log(file, LogSource("container", "", found[1], found[2], found[3], previous=previous))
     for found, file in folder.take(r"config/node/logs/([^/]+)\.log"):
         reader.add_log(file, LogSource("unit", found[1], unit="kubelet"))
-    for name, file in folder.named(r"[^/!]+/.*"):
+    for name, file in folder.take_named(r"[^/!]+/.*"):
         default = _KINDS.get(name) or _KINDS.get(name.rpartition("/")[0], LIVE)
         if not (name.endswith(".json") and reader.add_if_objects(file, default)):
             reader.keep_unscanned([(name, file)])
 
 
 def _read_events(file: File, reader: FileReader) -> None:
-    """Only five fields of an event are kept, and its subject is not among them."""
+    """Reads events. The operator saves only five fields of an event, and the subject is not one of them."""
     items = dig(file.decoded(), "items")
     if not isinstance(items, list):
         reader.report_unparseable(file.path, [1], 0)

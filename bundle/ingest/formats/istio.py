@@ -9,22 +9,22 @@ from bundle.ingest.source_finder import SourceFinder
 from bundle.model import Block, LogSource
 from bundle.model.logs import line_ends
 
-# The log of the run before is appended to the current one, below this line.
+# The log of the previous run is appended to the current log, below this line.
 _PREVIOUS = b"========= Previous log =========\n"
 _CONTAINERS = {"operator": "istio-operator"}
 
 
 def read(folder: Folder, reader: FileReader) -> None:
     folder.take(r"cluster/secrets")
-    whole = False
+    has_pod_objects = False
     for _, file in folder.take(r"cluster/(?:k8s-resources|crs)"):
         found = reader.add_objects(file)
         reader.mark_listed(found, None)
-        whole |= any(item.kind == "Pod" for item in found.objects)
+        has_pod_objects |= any(item.kind == "Pod" for item in found.objects)
     for _, file in folder.take(r"cluster/nodes"):
         reader.add_kubectl_output(file, "kubectl describe nodes")
-    # With the objects at hand, their tables and descriptions add nothing.
-    for _, file in () if whole else folder.take(r"cluster/(?:describe-pods|events|pods)"):
+    # If the complete objects were read, their tables and descriptions add nothing.
+    for _, file in () if has_pod_objects else folder.take(r"cluster/(?:describe-pods|events|pods)"):
         reader.add_text(file)
     for match, file in folder.take(r"(?:proxies|istio|operator)/([^/]+)/([^/]+)/([^/]+)\.log"):
         _read_log(file, reader, LogSource("container", "", match[1], match[2], _CONTAINERS.get(match[3], match[3])))
@@ -33,7 +33,7 @@ def read(folder: Folder, reader: FileReader) -> None:
         _read_log(file, reader, finder.pod_source(match[1]) or LogSource("container", pod=match[1]))
     for _, file in folder.take(r"analyze/.+"):
         reader.add_log(file, LogSource("text"))
-    reader.keep_unscanned(folder.named(r"bug-report\.log|versions|[^/!]+/.*"))
+    reader.keep_unscanned(folder.take_named(r"bug-report\.log|versions|[^/!]+/.*"))
 
 
 def _read_log(file: File, reader: FileReader, source: LogSource) -> None:

@@ -10,7 +10,7 @@ from bundle.model import LogSource
 
 
 def read(folder: Folder, reader: FileReader) -> None:
-    reader.keep_unscanned(folder.named(r"(?:kind-version|docker-info|podman-info)\.txt"))
+    reader.keep_unscanned(folder.take_named(r"(?:kind-version|docker-info|podman-info)\.txt"))
     marks = (re.match(r"([^/!]+)/(?:journal\.log|kubelet\.log|serial\.log|pods/)", name) for name in folder.files)
     for node in sorted({found[1] for found in marks if found}):
         files = {found[1]: file for found, file in folder.take(rf"{re.escape(node)}/(.+)")}
@@ -21,7 +21,7 @@ def _read_node(folder: Folder, reader: FileReader, node: str) -> None:
     units = [(file, LogSource("unit", unit=found[1])) for found, file in folder.take(r"(kubelet|containerd)\.log")]
     journal = [(file, LogSource("journal")) for _, file in folder.take(r"journal\.log")]
     add_host_logs(reader, units + journal, node, None)
-    # The console is all there is of a node that did not get as far as its journal.
+    # The console log is the only log of a node that failed before its journal started.
     for _, file in folder.take(r"serial\.log"):
         reader.add_log(file, LogSource("unknown", node))
     add_pod_logs(folder, reader, node)

@@ -9,7 +9,7 @@ from bundle.model.times import parse_time
 
 _GO_TIME = re.compile(r"^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\S* ([+-]\d{4}) ", re.MULTILINE)
 _CONTAINER = r"namespaces/([^/]+)/pods/([^/]+)/([^/]+)/[^/]+/logs/"
-# `timestamp`, and the collector's own log, whose errors are about the collecting pod.
+# These files are not scanned. The errors in the collector's own log are about the collecting pod.
 FILES_BESIDE_FOLDER = r"timestamp|must-gather\.logs?|gather\.logs|event-filter\.html"
 
 
@@ -23,11 +23,11 @@ def read(folder: Folder, reader: FileReader) -> None:
     _read_objects(folder, reader)
     for _, file in folder.take(r"monitoring/.*\.stderr"):
         reader.errors.add(file.path, file.head().decode(errors="replace"))
-    reader.keep_unscanned(folder.named(rf"{FILES_BESIDE_FOLDER}|version|[^/!]+/.*"))
+    reader.keep_unscanned(folder.take_named(rf"{FILES_BESIDE_FOLDER}|version|[^/!]+/.*"))
 
 
 def _read_objects(folder: Folder, reader: FileReader) -> None:
-    """Only a resource's own list is complete. A folder of single objects holds only those that an operator named."""
+    """Only a resource's list file is complete. A folder of single objects has only those that an operator named."""
     listed = set()
     lists = r"(?:namespaces/([^/]+)|cluster-scoped-resources)/([^/]+)/([^/]+)\.yaml"
     for found, file in folder.take(lists):
@@ -43,12 +43,12 @@ def _read_objects(folder: Folder, reader: FileReader) -> None:
 
 
 def _read_logs(folder: Folder, reader: FileReader) -> None:
-    # The insecure copy is a second try, without checking the kubelet's certificate.
+    # The insecure copy is a second attempt, made without checking the kubelet's certificate.
     for pattern in (r"(current|previous)\.log", r"(current|previous)\.insecure\.log"):
         for found, file in folder.take(_CONTAINER + pattern):
             source = LogSource("container", "", found[1], found[2], found[3], previous=found[4] == "previous")
             reader.add_log_once(file, source)
-    # Of the files on the node, `N.log` repeats a log above, and `N.log.<time>` is an older part of one.
+    # `N.log` on the node is a duplicate of a log above. `N.log.<time>` is an older part of such a log.
     for found, file in folder.take(_CONTAINER + r"rotated/\d+\.log(\..+)?"):
         if found[4]:
             reader.add_log(file, LogSource("container", "", found[1], found[2], found[3]))

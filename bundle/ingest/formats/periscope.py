@@ -1,4 +1,4 @@
-"""AKS Periscope: one node's zip, with a folder for each collector, or the same files flat in a folder of blobs."""
+"""AKS Periscope: one node's zip with a folder for each collector, or the same files in one flat folder of blobs."""
 
 import re
 from dataclasses import replace
@@ -26,7 +26,7 @@ def read(folder: Folder, reader: FileReader) -> None:
     for _, file in folder.take(r"(?:nodelogs/)?var_log_[^/]+"):
         reader.add_log(file, LogSource("unknown", node))
     finder = SourceFinder(reader.builder, {})
-    for name, file in folder.named(r"[^!]+"):
+    for name, file in folder.take_named(r"[^!]+"):
         if file.head().startswith(b'{"name":') and isinstance(dig(record := file.decoded(), "containerLog"), str):
             _read_container_log(file, record, reader, finder)
         else:

@@ -9,7 +9,10 @@ _LINK = r"(?:.*/)?([a-z0-9.-]+)_([a-z0-9-]+)_([a-z0-9-]+)-[0-9a-f]{64}\.log"
 
 
 def add_pod_logs(folder: Folder, reader: FileReader, node: str) -> bool:
-    """A run's file is named by the restart count, so all but the highest are previous runs. Says if there were any."""
+    """Adds the container logs, and returns whether there were any.
+
+    Each file is named after the restart count, so all files except the one with the highest count are previous runs.
+    """
     runs, links = folder.take(_RUN), folder.take(_LINK)
     latest: dict[tuple[str, ...], int] = {}
     for found, _ in runs:
@@ -19,7 +22,7 @@ def add_pod_logs(folder: Folder, reader: FileReader, node: str) -> bool:
         source = LogSource("container", node, found[1], found[2], found[4], previous=previous)
         if not reader.has_log(source):
             reader.add_log(file, source)
-    # /var/log/containers links to the same files, and a copy of it repeats them.
+    # /var/log/containers links to the same files, so a copy of that folder contains duplicates.
     copied = {found.group(2, 1, 4) for found, _ in runs}
     for found, file in links:
         source = LogSource("container", node, found[2], found[1], found[3])

@@ -1,4 +1,4 @@
-"""Rancher's logs collector: one node an archive. A server's archive also holds the whole cluster, as tables."""
+"""Rancher's logs collector. Each archive is from one node. A server's archive also has tables of the whole cluster."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from bundle.ingest.formats import cluster_info
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.host_logs import HostLog, add_host_logs, system_logs
 from bundle.ingest.formats.pod_logs import add_pod_logs
-from bundle.ingest.text.logs import zone_of
+from bundle.ingest.text.logs import utc_offset_of
 from bundle.model import LogSource
 from bundle.model.times import parse_time
 
@@ -32,31 +32,37 @@ def read(folder: Folder, reader: FileReader) -> None:
     _read_container_logs(folder, reader, node)
     add_pod_logs(folder, reader, node)
     _read_kubectl(folder, reader)
-    for name, file in folder.named(_FACTS):
+    for name, file in folder.take_named(_FACTS):
         reader.add_host_facts(file, name, node)
-    reader.keep_unscanned(folder.named(r"collector-output\.log|versions|summary\.txt|[^/!]+/.*"), node)
+    reader.keep_unscanned(folder.take_named(r"collector-output\.log|versions|summary\.txt|[^/!]+/.*"), node)
 
 
 def _local_time(folder: Folder) -> float | None:
-    """The node's clock, read as if it were UTC. It is not taken from `date`, which prints in the locale."""
+    """The node's local time, read as if it were UTC. The output of `date` is not used, because it is localized."""
     logged, named = _LOCAL_TIME.findall(folder.text("collector-output.log")), _NAMED_TIME.search(folder.root)
     return parse_time(logged[-1] if logged else named and "{} {}:{}:{}".format(*named.groups()))
 
 
 def _utc_offset(folder: Folder) -> int:
-    """A zone's name can be ambiguous (CST), so the offset is worked out from times that are given both ways."""
+    """A zone's name can be ambiguous (CST), so the offset is computed from times known both in local time and UTC."""
     zone = re.search(r" (?:UTC|GMT|([+-])(\d\d)(\d\d)?)(?: |$)", folder.text("systeminfo/date").strip())
     if zone:
         return int(f"{zone[1] or ''}1") * (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60)
     for name, file in folder.files.items():
         if name.startswith("journald/") and file.stored:
             lines = file.blocks[-1].lines()[-_LINES_SAMPLED:]
-            if (offset := zone_of(line.decode(errors="replace") for line in reversed(lines))) is not None:
+            if (offset := utc_offset_of(line.decode(errors="replace") for line in reversed(lines))) is not None:
                 return offset
     nodes = folder.text(*(name for name in folder.files if name.endswith("/kubectl/nodes.json")))
-    heard = max(filter(None, map(parse_time, re.findall(r'"lastHeartbeatTime": "([^"]+)"', nodes))), default=None)
+    last_heartbeat = max(
+        filter(None, map(parse_time, re.findall(r'"lastHeartbeatTime": "([^"]+)"', nodes))), default=None
+    )
     local = _local_time(folder)
-    return round((local - heard) / 1800) * 1800 if local and heard and abs(local - heard) < 15 * 3600 else 0
+    return (
+        round((local - last_heartbeat) / 1800) * 1800
+        if local and last_heartbeat and abs(local - last_heartbeat) < 15 * 3600
+        else 0
+    )
 
 
 def _host_logs(folder: Folder) -> Iterator[HostLog]:
@@ -83,16 +89,16 @@ def _read_container_logs(folder: Folder, reader: FileReader, node: str) -> None:
     for found, file in runs:
         previous = found is not latest[found.group(1, 2, 3)]
         reader.add_log(file, LogSource("container", node, found[3], found[2], found[1], previous=previous))
-    # Both parts of `<namespace>-<pod>` may hold dashes, so the pod table says where one ends.
+    # Both parts of `<namespace>-<pod>` may contain dashes, so the pod table is used to split the name.
     tables = (file for name, file in folder.files.items() if name.endswith("/kubectl/pods"))
     rows = (row.decode(errors="replace").split()[:2] for file in tables for row in file.read().split(b"\n"))
     pods = {"-".join(row): row for row in rows if len(row) == 2}
     for found, file in folder.take(rf"{_DISTRIBUTION}podlogs/([^/_]+?)(-previous)?"):
-        namespace, pod = pods.get(found[1]) or _by_namespace(found[1], folder)
+        namespace, pod = pods.get(found[1]) or _split_by_namespace(found[1], folder)
         reader.add_log_once(file, LogSource("container", "", namespace, pod, previous=bool(found[2])))
 
 
-def _by_namespace(name: str, folder: Folder) -> tuple[str, str]:
+def _split_by_namespace(name: str, folder: Folder) -> tuple[str, str]:
     described = (path.rpartition("/")[2] for path in folder.files if "/poddescribe/" in path)
     namespace = max(
         (known for known in (*described, "kube-system") if name.startswith(known + "-")), key=len, default=""
@@ -101,7 +107,7 @@ def _by_namespace(name: str, folder: Folder) -> tuple[str, str]:
 
 
 def _read_kubectl(folder: Folder, reader: FileReader) -> None:
-    """Each server shows the same cluster. Each command is read from the newest archive in which it worked."""
+    """All servers show the same cluster, so each command is read from the newest archive in which it succeeded."""
     for found, file in folder.take(rf"{_DISTRIBUTION}(?:kubectl/(.+)|(rancher-prov/.+))|(provisioning/.+)"):
         name = found[1] or found[2] or found[3]
         if not reader.failed(file) and file.size and reader.is_first("rancher", name):

@@ -16,7 +16,7 @@ from bundle.model import LogSource, Object, dig
 from bundle.model.times import parse_time
 
 _COMMAND = r"sos_commands/(?:.*/)?"
-# A repeated command's file ends in a number, and one that was cut to its end, in `.tailed`.
+# The file of a repeated command ends in a number. A file that has only the end of the output ends in `.tailed`.
 _ENDING = r"(?:\.\d)?(?:\.tailed)?(?:\.(?:gz|xz))?"
 _KUBECTL = r"sos_commands/(?:kubernetes|openshift|microshift|microk8s)/(?:.*/)?[^/]*?(?:kubectl|oc)_([^/]+)"
 _KUBECONFIG = re.compile(r"--kubeconfig[_=].*?_(?=--namespace|get_|describe_|logs_|version|config_view)")
@@ -37,21 +37,23 @@ def captured(folder: Folder) -> float | None:
 def read(folder: Folder, reader: FileReader) -> None:
     node = folder.text("sos_commands/host/hostname", "sos_commands/general/hostname", "hostname", "etc/hostname")
     node, now = "".join(node.lower().split()[:1]), captured(folder)
-    # Thousands of counters, which no rule reads.
+    # Drop these thousands of counters, which no rule reads.
     folder.take(r"(?:sys|proc|dev)/.*")
     _read_kubectl(folder, reader)
     add_host_logs(reader, _host_logs(folder), node, now, _utc_offset(folder, now))
     add_pod_logs(folder, reader, node)
-    states = folder.named(_COMMAND + "systemctl_show_service_--all") or folder.named(_COMMAND + "systemctl_list-units")
-    for name, file in (*states, *folder.named(rf"{_COMMAND}(?:{_FACTS})")):
+    states = folder.take_named(_COMMAND + "systemctl_show_service_--all") or folder.take_named(
+        _COMMAND + "systemctl_list-units"
+    )
+    for name, file in (*states, *folder.take_named(rf"{_COMMAND}(?:{_FACTS})")):
         reader.add_host_facts(file, name, node)
-    # The files at the top are links to commands' output, or copies where the links were followed.
+    # The top-level files are links to command outputs, or copies of those outputs.
     folder.take(r"[^/.]+")
-    reader.keep_unscanned(folder.named(r"version\.txt|[^/!]+/.*"), node)
+    reader.keep_unscanned(folder.take_named(r"version\.txt|[^/!]+/.*"), node)
 
 
 def _date(folder: Folder, command: str) -> float | None:
-    """What `date` showed, read as if it were UTC."""
+    """The time that `date` printed, read as if it were UTC."""
     words = folder.text(f"sos_commands/date/{command}").split()
     try:
         return datetime.strptime(" ".join(words[1:4] + words[5:]), "%b %d %H:%M:%S %Y").replace(tzinfo=UTC).timestamp()
@@ -84,7 +86,7 @@ def _host_logs(folder: Folder) -> list[HostLog]:
 
 
 def _read_kubectl(folder: Folder, reader: FileReader) -> None:
-    """JSON comes first: where it was read, a table or a description of the same objects adds nothing."""
+    """Reads JSON first, so that a table or a description of the same objects can be skipped."""
     files = folder.take(_KUBECTL)
     names = {found.string for found, _ in files}
     outputs = [
@@ -92,14 +94,14 @@ def _read_kubectl(folder: Folder, reader: FileReader) -> None:
         for found, file in files
         if not (re.search(r"\.\d$", found.string) and found.string[:-2] in names)
     ]
-    whole: dict[tuple[str, str, str], Object] = {}
+    complete_objects: dict[tuple[str, str, str], Object] = {}
     for line, name, file in sorted(
         outputs, key=lambda output: ("-o json" not in output.line, " get " not in output.line)
     ):
         command = parse_command(line)
         kind = defaults_for(command.resource)
         if command.verb == "logs":
-            reader.add_log_once(file, _log_source(command, whole))
+            reader.add_log_once(file, _log_source(command, complete_objects))
         elif command.verb not in ("get", "describe") or command.has("raw"):
             reader.keep_unscanned([(name, file)])
         elif reader.failed(file) or not reader.is_first("sos", line):
@@ -108,16 +110,16 @@ def _read_kubectl(folder: Folder, reader: FileReader) -> None:
             found = reader.add_objects(file, kind)
             if not command.names:
                 reader.mark_listed(found, None if command.has("all-namespaces") else command.namespace or "default")
-            whole |= {(item.kind, item.namespace, item.name): item for item in found.objects}
-        elif (kind.kind, command.namespace, "".join(command.names)) in whole:
+            complete_objects |= {(item.kind, item.namespace, item.name): item for item in found.objects}
+        elif (kind.kind, command.namespace, "".join(command.names)) in complete_objects:
             reader.keep_unscanned([(name, file)])
         else:
             reader.add_kubectl_output(file, line)
 
 
-def _log_source(command: Command, whole: dict[tuple[str, str, str], Object]) -> LogSource:
+def _log_source(command: Command, complete_objects: dict[tuple[str, str, str], Object]) -> LogSource:
     name = "".join(command.words[1:2])
-    pod = whole.get(("Pod", command.namespace, name))
+    pod = complete_objects.get(("Pod", command.namespace, name))
     containers = dig(msgspec.json.decode(pod.json), "spec.containers") if pod else None
     only = dig(containers, "0.name", "") if isinstance(containers, list) and len(containers) == 1 else ""
     return LogSource("container", "", command.namespace, name, command.option("container") or str(only))

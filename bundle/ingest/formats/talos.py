@@ -7,7 +7,7 @@ from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
 from bundle.model import LogSource, Node, Pod, Sighting, Unit
 
-# Talos's states of a service, in systemd's words. `Skipped` and `Finished` are no faults.
+# Maps Talos service states to systemd states. `Skipped` and `Finished` are not faults.
 _STATES = {
     "Running": ("active", "running"),
     "Failed": ("failed", "failed"),
@@ -47,7 +47,7 @@ def _read_node(folder: Folder, reader: FileReader, node: str) -> None:
     logs = folder.take(r"kubernetes-logs/([^/]+)/([^/]+?)(-exited)?\.log(?: \(\d+\))?")
     running = {found[2] for found, _ in logs if not found[3]}
     for found, file in logs:
-        # The file has only the container's name.
+        # The file name has only the container's name, so look up the pod.
         owners = [pod.name for pod in pods if any(item.get("name") == found[2] for item in pod.containers)]
         pod, app = (owners[0], "") if len(owners) == 1 else ("", found[2])
         previous = bool(found[3]) and found[2] in running

@@ -8,21 +8,21 @@ from functools import partial
 from bundle.ingest.text.cleaning import clean_block
 from bundle.ingest.text.commands import Command, parse_command
 from bundle.ingest.text.exports import may_be_export, records_of
-from bundle.ingest.text.exports.fields import Record
-from bundle.ingest.text.exports.order import as_written
-from bundle.ingest.text.interleaved import Interleaved
-from bundle.ingest.text.logs import add_whole_log, is_of_a_host, join_logs
+from bundle.ingest.text.exports.order import original_lines
+from bundle.ingest.text.exports.records import Record
+from bundle.ingest.text.interleaved_logs import InterleavedLogs
+from bundle.ingest.text.log_sources import source_of_command, source_of_path
+from bundle.ingest.text.logs import add_whole_log, is_journal_line, join_logs
 from bundle.ingest.text.paste import Anchor, Paste
 from bundle.ingest.text.prefixes import without_prefixes
-from bundle.ingest.text.reader import Reader
-from bundle.ingest.text.sources import source_of_command, source_of_path
+from bundle.ingest.text.reader import PasteReader
 from bundle.ingest.text.structure import has_structure, may_have_structure
 from bundle.model import Block, Bundle, BundleBuilder, DamagedBlockError, Fact, LogSource
 from bundle.model.logs import line_ends
 
 __all__ = ["from_text", "host_facts", "read_text"]
 
-#: Up to this size, a file whose place says nothing about it is always read line by line.
+#: Up to this size, a file whose path does not identify its source is always read line by line.
 _LARGEST_PASTE = 2 << 20
 _SAMPLE = 1 << 16
 _SAMPLED_LINES = 30
@@ -40,33 +40,33 @@ def read_text(
 ) -> None:
     """Reads one UTF-8 file of unknown content.
 
-    `hint` is what the caller knows about its writer; one of kind `unknown` may tell just the node. `command` is the
-    command that printed the whole file. A `guess` at the writer, unlike a hint, yields to what the lines say.
+    `hint` is the source that the caller knows. A hint of kind `unknown` may identify only the node. `guess` is a weaker
+    hint, which the file's content can override. `command` is the command that printed the whole file.
     """
     if not blocks:
         return
-    known = parse_command(command) if command else None
+    parsed = parse_command(command) if command else None
     source = hint or guess or source_of_path(path)
-    if known and (printed := source_of_command(known, source.node if source else "")):
-        source = hint if hint and hint.kind != "unknown" else printed
+    if parsed and (command_source := source_of_command(parsed, source.node if source else "")):
+        source = hint if hint and hint.kind != "unknown" else command_source
     first = _read(blocks[0])
     size = sum(block.size for block in blocks)
-    # Nobody writes prose into a file of JSON records, or wraps its lines.
-    nameless = (source is None or source.kind == "unknown") and not (size > _SAMPLE and _is_json_lines(first))
+    # A large file of JSON records has no prose and no wrapped lines, so it does not need the paste reader.
+    may_be_paste = (source is None or source.kind == "unknown") and not (size > _SAMPLE and _is_json_lines(first))
     if hint and hint.kind in ("container", "file"):
         add_whole_log(builder, path, blocks, source, first[:_SAMPLE])
-    elif not known and may_be_export(first[:_SAMPLE], size) and (records := records_of(_text_of(builder, blocks)[0])):
+    elif not parsed and may_be_export(first[:_SAMPLE], size) and (records := records_of(_text_of(builder, blocks)[0])):
         _read_export(builder, path, records, source)
     elif size > _LARGEST_PASTE:
-        _read_in_parts(builder, path, blocks, source, known)
-    elif nameless or has_structure(first[:_SAMPLE]) or _has_prefixes(first) or any(map(_is_mixed, blocks)):
-        _read_paste(builder, path, blocks, source, known)
+        _read_in_parts(builder, path, blocks, source, parsed)
+    elif may_be_paste or has_structure(first[:_SAMPLE]) or _has_prefixes(first) or any(map(_may_be_mixed, blocks)):
+        _read_paste(builder, path, blocks, source, parsed)
     else:
         add_whole_log(builder, path, blocks, source, first[:_SAMPLE])
 
 
 def from_text(text: str, path: str = "input.txt") -> Bundle:
-    """The Bundle that a file with this text gives."""
+    """Builds a Bundle from a text, as if the text were a file."""
     builder = BundleBuilder()
     builder.formats.append("text")
     read_text(builder, path, [Block.of(text.encode(errors="replace"))])
@@ -74,9 +74,10 @@ def from_text(text: str, path: str = "input.txt") -> Bundle:
 
 
 def host_facts(text: str, node: str, path: str) -> list[Fact]:
-    """The facts in the output of `systemctl`, `df`, `free`, `timedatectl`, `openssl x509` and their like."""
+    """The facts in the output of `systemctl`, `df`, `free`, `timedatectl`, `openssl x509` and similar commands."""
     builder = BundleBuilder()
-    Reader(Paste(builder, path, text, [Anchor(0, 1)], LogSource("unknown", node), untouched=True), Command()).read()
+    paste = Paste(builder, path, text, [Anchor(0, 1)], LogSource("unknown", node), saved_by_tool=True)
+    PasteReader(paste, Command()).read()
     return builder.facts
 
 
@@ -91,7 +92,7 @@ def _is_json_lines(data: bytes) -> bool:
     return data.startswith(b'{"') and data.count(b'}\n{"') >= line_ends(data) - 1 > 0
 
 
-def _is_mixed(block: Block) -> bool:
+def _may_be_mixed(block: Block) -> bool:
     return may_have_structure(_read(block))
 
 
@@ -106,16 +107,16 @@ def _has_prefixes(data: bytes) -> bool:
 
 def _read_export(builder: BundleBuilder, path: str, records: list[Record], source: LogSource | None) -> None:
     if sum(len(record.text) for record in records) <= _LARGEST_PASTE:
-        lines = list(as_written(records))
+        lines = list(original_lines(records))
         anchors = [Anchor(offset, number) for offset, (number, _, _) in enumerate(lines)]
         writers = {offset: named for offset, (_, named, _) in enumerate(lines) if named}
         paste = Paste(builder, path, "".join(f"{text}\n" for _, _, text in lines), anchors, source, writers)
         paste.conceal_secrets()
-        Reader(paste, None).read()
+        PasteReader(paste, None).read()
         return
-    logs = Interleaved()
-    for number, named, text in as_written(records):
-        logs.add(number, None if named and is_of_a_host(text) else named, text)
+    logs = InterleavedLogs()
+    for number, named, text in original_lines(records):
+        logs.add(number, None if named and is_journal_line(text) else named, text)
     logs.add_to(builder, path, source)
 
 
@@ -123,23 +124,23 @@ def _read_in_parts(
     builder: BundleBuilder, path: str, blocks: Sequence[Block], source: LogSource | None, command: Command | None
 ) -> None:
     """In a large file, only the blocks around commands, tables and objects are read line by line."""
-    first_log, prefixed = len(builder.logs), Interleaved()
-    reader: Reader | None = None
-    printed: LogSource | None = None
+    first_log, prefixed = len(builder.logs), InterleavedLogs()
+    reader: PasteReader | None = None
+    command_source: LogSource | None = None
     for mixed, part in _parts(blocks):
         if mixed:
             reader = _read_paste(builder, path, part, source, command, reader)
-            printed = reader.printed
+            command_source = reader.command_source
         else:
-            _read_log_part(builder, path, part, printed or source, prefixed)
+            _read_log_part(builder, path, part, command_source or source, prefixed)
     prefixed.add_to(builder, path, source)
     builder.logs[first_log:] = join_logs(builder.logs[first_log:])
 
 
 def _read_log_part(
-    builder: BundleBuilder, path: str, blocks: Sequence[Block], source: LogSource | None, prefixed: Interleaved
+    builder: BundleBuilder, path: str, blocks: Sequence[Block], source: LogSource | None, prefixed: InterleavedLogs
 ) -> None:
-    """Only a prefix that names each line's writer makes it worth going through the lines now."""
+    """Adds blocks that contain only log lines. Their lines are split now only if prefixes name the writers."""
     lines = _sample_lines(_read(blocks[0]))
     sample = without_prefixes(lines)
     if sample.sources:
@@ -149,9 +150,11 @@ def _read_log_part(
             for index, line in enumerate(stripped.lines):
                 if line:
                     named = stripped.sources.get(index)
-                    prefixed.add(block.first_line + index, source if not named or is_of_a_host(line) else named, line)
+                    prefixed.add(
+                        block.first_line + index, source if not named or is_journal_line(line) else named, line
+                    )
         return
-    # In a container's log, the time before each line is the runtime's, and the best there is.
+    # In a container's log, keep the time before each line. The runtime added that time, and it is the most reliable.
     if not (source and source.kind == "container") and all(map(str.endswith, lines, sample.lines)):
         for shapes in sample.shapes:
             prefix = re.compile(f"(?m)^(?:{'|'.join(sorted(shape.pattern for shape in shapes))})[ \t]?".encode())
@@ -164,16 +167,19 @@ def _without(prefix: re.Pattern[bytes], block: Block) -> bytes:
 
 
 def _parts(blocks: Sequence[Block]) -> Iterator[tuple[bool, list[Block]]]:
-    """Runs of blocks, and whether each is mixed. A long mixed run ends where new output starts, to bound memory."""
+    """Groups consecutive blocks, and marks the mixed groups: those that may have commands, tables or objects.
+
+    To limit memory, a long mixed group ends where a new output starts.
+    """
     part: list[Block] = []
-    mixed = above = False
+    mixed = previous_is_mixed = False
     for block in blocks:
-        # The end of a description may show no sign of being one.
-        here = _is_mixed(block)
-        if part and (here or above) != mixed:
+        # The block after a mixed block counts as mixed, because the end of a description may not be recognizable.
+        this_is_mixed = _may_be_mixed(block)
+        if part and (this_is_mixed or previous_is_mixed) != mixed:
             yield mixed, part
             part = []
-        mixed, above = here or above, here
+        mixed, previous_is_mixed = this_is_mixed or previous_is_mixed, this_is_mixed
         if mixed and sum(earlier.size for earlier in part) > _LARGEST_PASTE:
             data = _read(block)
             if cut := _NEW_OUTPUT.search(data):
@@ -203,10 +209,10 @@ def _read_paste(
     blocks: Sequence[Block],
     source: LogSource | None,
     command: Command | None,
-    before: Reader | None = None,
-) -> Reader:
-    paste = Paste(builder, path, *_text_of(builder, blocks), source, untouched=command is not None)
+    before: PasteReader | None = None,
+) -> PasteReader:
+    paste = Paste(builder, path, *_text_of(builder, blocks), source, saved_by_tool=command is not None)
     paste.conceal_secrets()
-    reader = Reader(paste, command, before)
+    reader = PasteReader(paste, command, before)
     reader.read()
     return reader

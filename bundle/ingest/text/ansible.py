@@ -1,4 +1,4 @@
-"""Takes a command's output out of the JSON in which Ansible prints it."""
+"""Extracts a command's output from the JSON in which Ansible prints it."""
 
 import json
 import re
@@ -22,8 +22,8 @@ def host_heading(line: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-def unquoted(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each line with its index. Output that stands in one line becomes several with the same index."""
+def extract_ansible_output(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Yields each line with its index. Output in a JSON string becomes several lines with the same index."""
     in_list = in_result = False
     # Ansible prints the output twice: as `stdout`, and then as `stdout_lines`.
     repeated: deque[str] = deque()
@@ -49,7 +49,7 @@ def unquoted(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 
 def _is_output(found: re.Match[str]) -> bool:
-    """A `msg` of one line is Ansible's own."""
+    """Whether a field contains a command's output. A one-line `msg` is a message from Ansible itself."""
     return not found[1] or len(_lines_of(found["value"])) > 1
 
 

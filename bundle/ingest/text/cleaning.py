@@ -1,4 +1,4 @@
-"""Undoes what terminals, mail and forums do to pasted lines. Every line keeps its number."""
+"""Undoes the changes that terminals, email and forums make to pasted lines. Every line keeps its number."""
 
 import re
 from collections.abc import Container
@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from bundle.ingest.text.folding import folded
+from bundle.ingest.text.folded_lines import find_folded_lines
 from bundle.model import Block
 
-# Colour codes, also as they look once the escape character was lost or spelled out; and window titles.
+# Window titles and colour codes, including codes whose escape character was lost or written as text.
 _COLOUR = r"\x1b\[[0-9;?]{0,40}[A-Za-z]|\x1b\][^\x07\n]{0,200}\x07|\x1b\(B"
 _COLOURS = re.compile(
     rf"{_COLOUR}|(?:\^\[|␛|\ufffd|#033|\?(?=\[\d))\[[0-9;]{{0,20}}[mK]|\[(?:[01];)?(?:3[0-7]|9[0-7]|0)m(?![\]s])"
@@ -35,7 +35,7 @@ _SHORTEST_DOUBLE_SPACED = 12
 _BULLETED_HEADING = re.compile(r"\* ==> .+ <==")
 _LANGUAGE = re.compile(r" ?[\w+-]{0,14}")
 _CODE_SPAN = re.compile(r"\s{0,8}`([^`]*)`?[.,:]?")
-# A form's headings are bold too, but short, or questions.
+# The headings of an issue form are bold too, but they are short or are questions.
 _BOLD_MESSAGE = re.compile(r"(?<!\*)\*\*([^\s*](?:[^*]|\*(?!\*)){30,2000}?[^\s*:?])\*\*(?![*:])")
 _QUOTED_CELL = re.compile(r'"((?:[^"]|""){30,}+)"')
 _ESCAPED_MARKUP = re.compile(r"\\([_*\[\]])")
@@ -43,7 +43,7 @@ _BARE_MARKUP = re.compile(r"(?<!\\)\[|\\\\")
 
 
 class Cleaned(NamedTuple):
-    """`fences` are the indexes at which a code fence opens or closes. `pieces` are those of each folded line."""
+    """`fences` are the indexes at which a code fence opens or closes. `pieces` has each folded line's pieces."""
 
     lines: list[str]
     in_code: list[bool]
@@ -52,7 +52,7 @@ class Cleaned(NamedTuple):
 
 
 def clean_lines(text: str, *, unfold: bool) -> Cleaned:
-    """A folded line stands whole at its first piece, and the other pieces are blank."""
+    """Cleans a text. The first piece of a folded line becomes the whole line, and the other pieces become blank."""
     for old, new in _REPLACEMENTS.items():
         if old in text:
             text = text.replace(old, new)
@@ -62,7 +62,7 @@ def clean_lines(text: str, *, unfold: bool) -> Cleaned:
     lines = [line[quoted.end() :] if (quoted := _QUOTED.match(line)) else line for line in lines]
     lines = [line.rstrip("\r") for line in lines] if "\r" in text else lines
     marks = [index for index, line in enumerate(lines) if _FENCE.match(line)]
-    pieces = dict(folded(lines, marks)) if unfold else {}
+    pieces = dict(find_folded_lines(lines, marks)) if unfold else {}
     for index, parts in pieces.items():
         lines[index : index + len(parts)] = ["".join(parts), *[""] * (len(parts) - 1)]
     in_code, fences, fenced = [], set(), False
@@ -87,9 +87,10 @@ def clean_lines(text: str, *, unfold: bool) -> Cleaned:
 
 
 def _without_markdown(line: str) -> str:
-    """People put the telling part of a message in bold, and editors escape what looks like markup.
+    """Removes bold marks, Markdown escapes and spreadsheet quotes from a line.
 
-    A spreadsheet puts a line in quotes, and doubles those inside it.
+    People put the important part of a message in bold, and editors escape text that looks like markup. A spreadsheet
+    puts a line in quotes, and doubles the quotes inside the line.
     """
     if line.endswith('"') and (cell := _QUOTED_CELL.fullmatch(line)):
         line = cell[1].replace('""', '"')
@@ -107,20 +108,21 @@ def without_bullets(lines: list[str]) -> list[str]:
     return lines[:start] + [line[2:] if line[:2] in ("* ", "*") else line for line in lines[start:]]
 
 
-def meant_lines(lines: list[str], joined: Container[int]) -> list[int]:
-    """The indexes of the lines to read. Left out are the `joined`, a line pasted twice, and double spacing."""
+def indexes_to_read(lines: list[str], joined: Container[int]) -> list[int]:
+    """The indexes of the lines to read. Skips `joined` pieces, the copy of a line pasted twice, and double spacing."""
     indexes = [index for index in range(len(lines)) if index not in joined]
     filled = [position for position, index in enumerate(indexes) if lines[index]]
     double_spaced = len(filled) >= _SHORTEST_DOUBLE_SPACED and all(b - a > 1 for a, b in pairwise(filled))
-    meant: list[int] = []
-    for line, alike in groupby(indexes, lines.__getitem__):
-        run = list(alike)
+    selected: list[int] = []
+    for line, same_lines in groupby(indexes, lines.__getitem__):
+        run = list(same_lines)
         if not line:
-            meant += run[double_spaced:]
+            selected += run[double_spaced:]
         else:
-            # More than two is a program repeating itself, and short lines such as closing braces do that anyway.
-            meant += run[:1] if len(run) == 2 and len(line.strip()) > 3 else run
-    return meant
+            # Only a line that occurs exactly twice is a paste mistake. Short lines such as closing braces repeat
+            # normally.
+            selected += run[:1] if len(run) == 2 and len(line.strip()) > 3 else run
+    return selected
 
 
 def clean_block(block: Block) -> Block:

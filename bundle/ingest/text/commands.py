@@ -1,4 +1,4 @@
-"""Command lines in a paste, and what they tell about the output below them."""
+"""Finds and parses the command lines in a paste. A command identifies the output below it."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _WRAPPER = re.compile(
     r"|(?:k3s|k0s|microk8s|minikube|rancher)(?= (?:kubectl|crictl)))\s+)*"
 )
 _KUBECTL = frozenset({"kubectl", "k", "kc", "oc", "kubectl.exe", "microk8s.kubectl", "kubecolor"})
-# What must follow each program's name for a line without a prompt to be a command rather than a sentence.
+# A line without a prompt is a command, not a sentence, only if these words follow the program's name.
 _BARE_COMMANDS = re.compile(
     r"(?:kubectl|k|kc|oc) (?:-|(?:get|describe|logs?|events|top|apply|create|delete|edit|exec|rollout|drain|patch|auth"
     r"|version|scale|run|cluster-info|port-forward)\b)"
@@ -33,7 +33,7 @@ _BARE_COMMANDS = re.compile(
     r"|kubeadm (?:init|join|reset|upgrade|certs|alpha)(?: +-| \S+(?: +-|$)|$)|openssl (?:x509|s_client)"
     r"|helm (?:list|ls|install|upgrade|status|history)(?: +-| \S+ \S*[-/]|$)|talosctl (?:-|dmesg|logs)"
 )
-_SENTENCE_GOES_ON = re.compile(
+_SENTENCE_AFTER_COMMAND = re.compile(
     r" (?:shows?|gives?|returns?|says?|outputs?|prints?|yields?|reports?"
     r"|is|are|has|does|and|just|still|only|fails)\b(?![-./])"
     r"|[^\x00-\x7f–—]|:$"
@@ -58,7 +58,7 @@ _LONGEST_COMMAND = 2000
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    """`filtered` says that a pipe may have dropped lines. `host` is the one in the prompt."""
+    """A parsed command line. `filtered` means that a pipe may have dropped lines. `host` comes from the prompt."""
 
     program: str = ""
     words: tuple[str, ...] = ()
@@ -75,7 +75,7 @@ class Command:
 
     @property
     def verb(self) -> str:
-        """What kubectl was asked to do; empty for another program."""
+        """The kubectl subcommand. Empty for any other program."""
         return self.words[0] if self.program == "kubectl" and self.words else ""
 
     @property
@@ -92,7 +92,7 @@ class Command:
 
     @property
     def names(self) -> list[str]:
-        """The objects named. One that the shell had yet to work out is empty."""
+        """The names of the objects. A name that contains a shell variable or substitution is empty."""
         start = 1 if len(self.words) > 1 and "/" in self.words[1] else 2
         return [_literal(word.rpartition("/")[2] if "$" not in word else "") for word in self.words[start:]]
 
@@ -104,27 +104,27 @@ def find_command(line: str) -> Command | None:
     """The command on this line of a paste, if it is one."""
     if len(line) > _LONGEST_COMMAND:
         return None
-    if _is_known(line):
-        return parse_command(_SENTENCE_GOES_ON.split(line, 1)[0], prompted=False)
+    if _is_known_command(line):
+        return parse_command(_SENTENCE_AFTER_COMMAND.split(line, 1)[0], prompted=False)
     prompt = _PROMPT.match(line)
-    if not prompt or (prompt["weak"] and not _is_known(line[prompt.end() :])):
+    if not prompt or (prompt["weak"] and not _is_known_command(line[prompt.end() :])):
         return None
     return parse_command(line[prompt.end() :], prompt["bracketed"] or prompt["host"] or prompt["suse"] or "")
 
 
 def command_in_caption(sentence: str) -> Command | None:
     """The command in a sentence such as "Output of `kubectl logs web-0`:"."""
-    quoted = [text for text in _CODE_SPAN.findall(sentence[:_LONGEST_COMMAND]) if _is_known(text)]
+    quoted = [text for text in _CODE_SPAN.findall(sentence[:_LONGEST_COMMAND]) if _is_known_command(text)]
     return parse_command(quoted[0], prompted=False) if len(quoted) == 1 and sentence.endswith((":", "：")) else None
 
 
-def _is_known(text: str) -> bool:
-    program, space, rest = _unwrapped(text.lstrip()).partition(" ")
+def _is_known_command(text: str) -> bool:
+    program, space, rest = _without_wrappers(text.lstrip()).partition(" ")
     return bool(_BARE_COMMANDS.match(program.rpartition("/")[2].removeprefix("microk8s.") + space + rest.lstrip()))
 
 
 def parse_command(text: str, host: str = "", *, prompted: bool = True) -> Command:
-    tokens = _WORD.findall(_unwrapped(text.replace(" –", " --").replace(" —", " --")))
+    tokens = _WORD.findall(_without_wrappers(text.replace(" –", " --").replace(" —", " --")))
     if not tokens:
         return Command(host=host, prompted=prompted)
     end = next((index for index, token in enumerate(tokens) if token in ("|", ";", "&&", "#")), len(tokens))
@@ -137,7 +137,7 @@ def parse_command(text: str, host: str = "", *, prompted: bool = True) -> Comman
     return Command(program, tuple(words), options, host, prompted, not _HARMLESS_FILTERS.issuperset(filters))
 
 
-def _unwrapped(text: str) -> str:
+def _without_wrappers(text: str) -> str:
     wrapper = _WRAPPER.match(text)
     return text[wrapper.end() :] if wrapper else text
 
@@ -161,7 +161,7 @@ def _split_options(arguments: list[str], long_names: dict[str, str]) -> tuple[li
 
 
 def _options_in(argument: str, long_names: dict[str, str]) -> list[tuple[str, str]]:
-    """Reads `--unit=x`, and clusters such as `-xeu` or `-owide`."""
+    """Parses one argument: `--unit=x`, or combined short options such as `-xeu` or `-owide`."""
     if argument.startswith("--"):
         name, _, value = argument[2:].partition("=")
         return [(name, value)]

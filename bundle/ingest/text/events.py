@@ -4,16 +4,16 @@ import re
 
 from bundle.ingest.text.logs import log_line
 from bundle.ingest.text.paste import Paste
-from bundle.ingest.text.prose import is_plainly_prose, is_prose
-from bundle.ingest.text.resources import kind_named
+from bundle.ingest.text.prose import is_certainly_prose, is_prose
+from bundle.ingest.text.resource_names import kind_named
 from bundle.ingest.text.tables import listings_of
-from bundle.ingest.text.wrapping import NARROWEST_TERMINAL, ends_open, unwrapped, was_cut_short
+from bundle.ingest.text.wrapped_messages import NARROWEST_TERMINAL, ends_mid_sentence, unwrapped, was_broken_in_word
 from bundle.model import Event, Ref
 from bundle.model.times import parse_duration, parse_time
 
 _AGE = r"(?:(?:\d{1,9}(?:ms|[ydhms])){1,3}|<unknown>|<invalid>|\d{4}-\d\d-\d\dT[\d:.]{8,18}Z)"
 _SEEN = rf"(?P<age>{_AGE})(?: ago)?(?:\s+\(x(?P<count>\d{{1,9}}) over (?P<first>{_AGE})\))?"
-_WHAT = r"(?P<type>Normal|Warning)\s+(?P<reason>[\w./:-]+)"
+_TYPE_AND_REASON = r"(?P<type>Normal|Warning)\s+(?P<reason>[\w./:-]+)"
 _NAMESPACE = r"(?:(?P<namespace>[a-z0-9][a-z0-9-]*)\s+)?"
 _FIELD = r"(?:spec\.\w+\{(?P<container>[^}]*)\}\s+)?"
 _FROM = r"(?P<component>[\w./:-]*\w)(?:, (?P<node>[\w.-]+))?"
@@ -22,15 +22,15 @@ _OLD_SEEN = rf"(?P<age>{_AGE})\s+(?P<first>{_AGE})\s+(?P<count>\d{{1,9}})"
 _ROWS = tuple(
     re.compile(rf"\s*+{shape}")
     for shape in (
-        # describe. With no source, the message starts with a capital or a count.
-        rf"{_WHAT}\s+{_SEEN}(?:\s+(?![A-Z][a-z]+ [^ A-Z]|\d+/\d){_FROM}(?=\s))?{_MESSAGE}",
-        rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+(?P<kind>[A-Za-z][\w.]*)/(?P<name>\S*){_MESSAGE}",
+        # `kubectl describe`. If the row has no source, the message starts with a capital letter or a count.
+        rf"{_TYPE_AND_REASON}\s+{_SEEN}(?:\s+(?![A-Z][a-z]+ [^ A-Z]|\d+/\d){_FROM}(?=\s))?{_MESSAGE}",
+        rf"{_NAMESPACE}{_SEEN}\s+{_TYPE_AND_REASON}\s+(?P<kind>[A-Za-z][\w.]*)/(?P<name>\S*){_MESSAGE}",
         # kubectl before 1.14, and before 1.8
-        rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+(?P<kind>[A-Z]\w+){_MESSAGE}",
+        rf"{_NAMESPACE}{_SEEN}\s+{_TYPE_AND_REASON}\s+(?P<kind>[A-Z]\w+){_MESSAGE}",
         rf"{_NAMESPACE}{_OLD_SEEN}\s+(?P<name>\S+?)(?:\.[0-9a-f]{{16}})?\s+(?P<kind>[A-Z]\w+)\s+"
-        rf"{_FIELD}{_WHAT}\s+{_FROM}{_MESSAGE}",
+        rf"{_FIELD}{_TYPE_AND_REASON}\s+{_FROM}{_MESSAGE}",
         rf"(?P<first>{_AGE})\s+(?P<age>{_AGE})\s+(?P<count>\d{{1,9}})\s+\{{?{_FROM}(?: [\w.-]*\}})?\s+"
-        rf"{_FIELD}{_WHAT}{_MESSAGE}",
+        rf"{_FIELD}{_TYPE_AND_REASON}{_MESSAGE}",
         # Rancher's dashboard, copied as a Markdown table
         r"\|? ?(?:(?P<type>Normal|Warning) \| )?(?P<reason>[A-Z]\w+)(?: \((?P<count>\d{1,9})\))? \| "
         r"(?P<age>[\d.]{1,9} \w+) ago \| (?P<message>.*)",
@@ -54,8 +54,8 @@ _MID_SENTENCE = re.compile(
 )
 _WORDS = re.compile(r"\s*+\w(?![\w-]*:$)")
 _COLUMNS = re.compile(r"\s\s|\s\d+/\d+ [A-Z]")
-_LONGEST_MESSAGE = 30
-# How the long messages start that people copy without the rest of their row, and their events' reasons.
+_MOST_MESSAGE_LINES = 30
+# The starts of long messages that people copy without the rest of the row, and the reasons of those events.
 _BARE_MESSAGES = {
     "Failed to pull image": "Failed",
     "Error: failed to create containerd": "Failed",
@@ -76,25 +76,25 @@ def read_events(paste: Paste, start: int) -> int:
     end = read_event_rows(paste, start, _subject_of_command(paste))
     if "LAST" in paste.lines[start][:80] and _HEADER.match(paste.lines[start]):
         paste.builder.listings += [listing for listing in listings_of(paste.command) if listing.kind == "Event"]
-    paste.note("events", start, end)
+    paste.add_passage("events", start, end)
     return end
 
 
 def _read_bare_message(paste: Paste, start: int) -> int:
-    """Reads a wrapped event message that was copied without its row. One on a single line is matched as text."""
+    """Reads a wrapped event message that was copied without its row. A single line is scanned as text instead."""
     line = paste.lines[start].lstrip()
     reason = next((reason for opening, reason in _BARE_MESSAGES.items() if line.startswith(opening)), "")
     end = _end_of_wrapping(paste, start) if reason else start
     if end <= start + 1:
         return start
     message = unwrapped(line, paste.lines[start:end])
-    paste.nameless.tables.append([Event(paste.sighting(start, end), "Warning", reason, message)])
-    paste.note("events", start, end)
+    paste.unnamed.tables.append([Event(paste.sighting(start, end), "Warning", reason, message)])
+    paste.add_passage("events", start, end)
     return end
 
 
 def read_event_rows(paste: Paste, start: int, subject: Ref | None) -> int:
-    """Reads a table of events, with or without its header. `subject` serves the rows that name none."""
+    """Reads a table of events, with or without its header. `subject` is the default for rows without one."""
     events: list[Event] = []
     index = end = start
     while index == start or not paste.ends_block(index):
@@ -106,8 +106,8 @@ def read_event_rows(paste: Paste, start: int, subject: Ref | None) -> int:
             end = index + 1
         else:
             break
-        index = paste.next_filled(end)
-    subject = subject if subject and subject.name else _subject_told(events) or subject
+        index = paste.next_nonblank(end)
+    subject = subject if subject and subject.name else _subject_from_messages(events) or subject
     for event in events:
         if event.subject is None and subject:
             event.subject = subject
@@ -117,7 +117,7 @@ def read_event_rows(paste: Paste, start: int, subject: Ref | None) -> int:
         for event in events:
             paste.builder.add_event(event)
     else:
-        paste.nameless.tables.append(events)
+        paste.unnamed.tables.append(events)
     return end
 
 
@@ -128,33 +128,36 @@ def _row(line: str) -> re.Match[str] | None:
 
 
 def _end_of_message(paste: Paste, row: int) -> int:
-    """A message has several lines, as a probe's output does, if another row follows or its line was wrapped."""
-    for index in range(row + 1, row + _LONGEST_MESSAGE):
+    """The index after a row's message.
+
+    A message has several lines if it was wrapped, or if other lines come before the next row, as with a probe's output.
+    """
+    for index in range(row + 1, row + _MOST_MESSAGE_LINES):
         line = paste.line(index)
         if _row(line) and index not in paste.fences:
             return index if paste.lines[row + 1] else row + 1
         ended = paste.ends_block(index) or _HEADER.match(line) or line.startswith(("Name:", ".."))
-        if ended or is_plainly_prose(line) or (not line and not paste.line(index + 1)) or log_line(line):
+        if ended or is_certainly_prose(line) or (not line and not paste.line(index + 1)) or log_line(line):
             break
     return _end_of_wrapping(paste, row)
 
 
 def _end_of_wrapping(paste: Paste, row: int) -> int:
     end = row + 1
-    while end - row < _LONGEST_MESSAGE and _is_wrapped(paste, end):
+    while end - row < _MOST_MESSAGE_LINES and _is_wrapped(paste, end):
         end += 1
     return end
 
 
 def _is_wrapped(paste: Paste, index: int) -> bool:
-    """Whether a line is the rest of the one above, which filled a terminal's width."""
+    """Whether a line continues the line above, which filled a terminal's width."""
     line = paste.line(index)
-    if was_cut_short(paste.lines[index - 1], line) and not paste.ends_block(index):
+    if was_broken_in_word(paste.lines[index - 1], line) and not paste.ends_block(index):
         return True
-    # Wrapping between words leaves a line short by the word that did not fit.
+    # A line that was wrapped between words is shorter than the terminal by up to the length of the next word.
     width = len(paste.lines[index - 1]) + len(line.lstrip().partition(" ")[0])
-    goes_on = _MID_SENTENCE.match(line) or (ends_open(paste.lines[index - 1]) and _WORDS.match(line))
-    if width < NARROWEST_TERMINAL or paste.ends_block(index) or not goes_on:
+    continues = _MID_SENTENCE.match(line) or (ends_mid_sentence(paste.lines[index - 1]) and _WORDS.match(line))
+    if width < NARROWEST_TERMINAL or paste.ends_block(index) or not continues:
         return False
     return not (_row(line) or log_line(line) or _COLUMNS.search(line.strip()) or is_prose(line))
 
@@ -205,12 +208,12 @@ def _subject_of_command(paste: Paste) -> Ref | None:
     return Ref(kind, command.namespace, name, group)
 
 
-def _subject_told(events: list[Event]) -> Ref | None:
-    """The pod that the messages of one table name, if they name just one."""
-    told = set()
+def _subject_from_messages(events: list[Event]) -> Ref | None:
+    """The pod that the messages of one table name, if they name exactly one pod."""
+    pods = set()
     for event in events:
         if found := _ASSIGNED.match(event.message):
-            told.add(Ref("Pod", found[1] or "", found[2]))
+            pods.add(Ref("Pod", found[1] or "", found[2]))
         elif event.component == "kubelet" and (found := _IN_POD.search(event.message)):
-            told.add(Ref("Pod", found[2], found[1]))
-    return told.pop() if len(told) == 1 else None
+            pods.add(Ref("Pod", found[2], found[1]))
+    return pods.pop() if len(pods) == 1 else None

@@ -1,4 +1,4 @@
-"""Makes Logs: of a whole file without reading it, or of the lines that were kept from a paste."""
+"""Creates Logs from a whole file, which is only sampled, or from the lines that were kept from a paste."""
 
 import re
 from collections import Counter
@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from bundle.ingest.text.cleaning import clean_block
 from bundle.ingest.text.paste import Paste
-from bundle.ingest.text.wrapping import rejoined
+from bundle.ingest.text.wrapped_messages import rejoined
 from bundle.model import Block, BundleBuilder, Gap, Log, LogSource, Passage
 from bundle.model.lines import Line, offset_shown, parse_line
 
-#: Enough of a line to tell what it is.
+#: This many characters are enough to identify a line's format.
 LINE_HEAD = 4000
 
 _HOST_KINDS = ("unit", "kernel", "journal")
@@ -32,20 +32,20 @@ def passage_kind(source: LogSource) -> str:
 
 
 def log_line(text: str) -> Line | None:
-    """The line's parts, if it has the form of a log line. A bare `Error: ...` has not."""
+    """The parsed line, if the text looks like a log line. A bare `Error: ...` does not count as a log line."""
     line = parse_line(text[:LINE_HEAD])
     if line.time is not None or line.program:
         return line
     return line if line.level and not _BARE_MESSAGE.match(text) else None
 
 
-def is_of_a_host(text: str) -> bool:
-    """Whether a line names its own program, as a journal's does. That outweighs the pod that passed it on."""
+def is_journal_line(text: str) -> bool:
+    """Whether a line names its program, as a journal line does. That name overrides the pod that forwarded it."""
     return "]: " in text[:200] and bool(parse_line(text[:200]).program)
 
 
 def join_logs(logs: Iterable[Log]) -> list[Log]:
-    """Makes one log of the parts of a large file that have one source."""
+    """Joins the parts of a large file that have the same source into one log."""
     blocks: dict[tuple[LogSource, str], list[Block]] = {}
     for log in logs:
         blocks.setdefault((log.source, log.path), []).extend(log.blocks)
@@ -55,12 +55,12 @@ def join_logs(logs: Iterable[Log]) -> list[Log]:
 def add_whole_log(
     builder: BundleBuilder, path: str, blocks: Sequence[Block], source: LogSource | None, sample: bytes
 ) -> None:
-    """Adds a file as one log. Only `sample`, some of its lines, is looked at."""
+    """Adds a file as one log. Only the lines in `sample` are examined."""
     if source is None or source.kind != "container":
         lines = sample.decode(errors="replace").split("\n", _OFFSET_SAMPLE)[:_OFFSET_SAMPLE]
         lines = [line[:LINE_HEAD].rstrip() for line in lines]
-        source = _settled(source or _source_by_form(lines), lines, None)
-        _report_cuts(builder, path, source, lines)
+        source = _with_node_and_zone(source or _source_by_form(lines), lines, None)
+        _report_cut_lines(builder, path, source, lines)
     dirty = b"\x1b" in sample or b"\r\n" in sample
     builder.logs.append(Log(source, path, [clean_block(block) for block in blocks] if dirty else blocks))
     last_line = blocks[-1].first_line + max(len(blocks[-1].lines()) - 1, 0)
@@ -68,44 +68,44 @@ def add_whole_log(
 
 
 def add_kept_logs(paste: Paste) -> None:
-    """A line that was pasted twice stays where most is known about its writer."""
+    """Adds a paste's kept lines as logs. A line that was pasted twice goes to the log with the best-known writer."""
     seen: set[str] = set()
     outputs: set[tuple[LogSource, tuple[str, ...]]] = set()
     groups = sorted(paste.kept.items(), key=lambda group: group[0][0].kind in ("journal", "unknown", "text"))
     host_lines = (paste.lines[index] for (source, _), kept in groups if source.kind in _HOST_KINDS for index in kept)
-    offset = zone_of(host_lines)
+    offset = utc_offset_of(host_lines)
     for (source, _), kept in groups:
         output = source, tuple(paste.lines[index] for index in kept)
-        # `systemctl status` repeats a journal's last lines. Any other log may well say one thing twice.
+        # `systemctl status` repeats a journal's last lines. In any other log, a repeated line is a real repetition.
         known = seen if source.kind in _HOST_KINDS else frozenset(seen)
         indexes = [index for index in sorted(set(kept)) if _is_new(paste.lines[index], source, known, seen)]
         if indexes and output not in outputs:
             outputs.add(output)
             lines = [paste.lines[index][:LINE_HEAD] for index in indexes]
-            whole = {} if paste.untouched else dict(rejoined(paste.lines, indexes, _starts_entry))
-            pieces = _later_pieces(paste, whole)
+            whole = {} if paste.saved_by_tool else dict(rejoined(paste.lines, indexes, _starts_entry))
+            pieces = _continuation_lines(paste, whole)
             indexes = [index for index in indexes if index not in pieces or index in whole]
-            settled = _settled(source, lines, offset)
-            _report_cuts(paste.builder, paste.path, settled, lines)
+            settled = _with_node_and_zone(source, lines, offset)
+            _report_cut_lines(paste.builder, paste.path, settled, lines)
             paste.builder.logs.append(
                 Log(settled, paste.path, list(paste.blocks(_oldest_first(paste, indexes), whole)))
             )
 
 
-def _later_pieces(paste: Paste, whole: dict[int, str]) -> set[int]:
-    """Alone, a piece of a message would be taken for one, with half a name in it.
+def _continuation_lines(paste: Paste, whole: dict[int, str]) -> set[int]:
+    """The indexes of the continuation lines to drop. Alone, such a line would be read as a message with half a name.
 
-    Other lines that were joined may only have looked wrapped, so their pieces are read too.
+    Other joined lines may only have looked wrapped, so their pieces are kept.
     """
-    sure = (start for start, text in whole.items() if _starts_entry(text) or _ERROR_FIRST.match(text))
-    return {index for start in sure for index in range(start + 1, paste.end_of(start, whole[start]))}
+    certain = (start for start, text in whole.items() if _starts_entry(text) or _ERROR_FIRST.match(text))
+    return {index for start in certain for index in range(start + 1, paste.end_of(start, whole[start]))}
 
 
 def _oldest_first(paste: Paste, indexes: list[int]) -> list[int]:
-    """`journalctl -r` prints the newest entry first, and the lines of one entry in their own order."""
+    """Reverses the output of `journalctl -r`, which has the newest entry first. An entry's lines keep their order."""
     sampled = (paste.lines[index][:LINE_HEAD] for index in indexes[:: len(indexes) // _OFFSET_SAMPLE + 1])
     times = [time for line in sampled if (time := parse_line(line).time) is not None]
-    # A step back of months is the turn of the year, in lines that name none.
+    # In lines without a year, a step back of several months is the start of a new year.
     steps = [later - earlier for earlier, later in pairwise(times) if 0 < abs(later - earlier) < _HALF_A_YEAR]
     if not steps or max(steps) > 0 or (len(steps) < 2 and len(times) < 3):
         return indexes
@@ -117,8 +117,8 @@ def _oldest_first(paste: Paste, indexes: list[int]) -> list[int]:
     return [index for entry in reversed(entries) for index in entry]
 
 
-def zone_of(lines: Iterable[str]) -> int | None:
-    """The UTC offset that the first of some journal lines to show one shows."""
+def utc_offset_of(lines: Iterable[str]) -> int | None:
+    """The UTC offset of the first journal line that shows an offset."""
     offsets = (offset_shown(line[:LINE_HEAD]) for line, _ in zip(lines, range(_OFFSET_SAMPLE), strict=False))
     return next((offset for offset in offsets if offset is not None), None)
 
@@ -144,8 +144,8 @@ def _source_by_form(lines: list[str]) -> LogSource:
     return LogSource("kernel" if all(line.program == "kernel" for line in parsed) else "unknown")
 
 
-def _settled(source: LogSource, lines: list[str], paste_offset: int | None) -> LogSource:
-    """Completes a host's log with the node and the zone that its lines show."""
+def _with_node_and_zone(source: LogSource, lines: list[str], paste_offset: int | None) -> LogSource:
+    """Completes the source of a host's log with the node and the time zone that its lines show."""
     if source.kind not in _HOST_KINDS:
         return source
     sample = lines[:: len(lines) // _OFFSET_SAMPLE + 1]
@@ -154,11 +154,11 @@ def _settled(source: LogSource, lines: list[str], paste_offset: int | None) -> L
         source = LogSource("journal", utc_offset=source.utc_offset)
     elif len(hosts) == 1 and not source.node and source.kind != "journal":
         source = replace(source, node=hosts.pop())
-    offset = zone_of(sample)
+    offset = utc_offset_of(sample)
     return replace(source, utc_offset=(source.utc_offset or paste_offset or 0) if offset is None else offset)
 
 
-def _report_cuts(builder: BundleBuilder, path: str, source: LogSource, lines: list[str]) -> None:
+def _report_cut_lines(builder: BundleBuilder, path: str, source: LogSource, lines: list[str]) -> None:
     if source.kind not in _HOST_KINDS:
         return
     widths = Counter(len(line) for line in lines if line.endswith(">") and not _TAG_END.search(line[-202:]))

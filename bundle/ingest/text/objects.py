@@ -8,16 +8,16 @@ import msgspec
 from bundle.ingest.limits import DEFAULT_LIMITS
 from bundle.ingest.object_documents import read_documents
 from bundle.ingest.text.paste import Paste
-from bundle.ingest.text.resources import is_cluster_wide, kind_named
+from bundle.ingest.text.resource_names import is_cluster_wide, kind_named
 from bundle.ingest.text.tables import listings_of
 from bundle.ingest.text.values import Fields, put
 from bundle.ingest.yaml_conversion import yaml_to_json
 from bundle.model import Object, dig
 
-# Where the field that a fragment starts with belongs, and the kind that it implies.
-_HOMES = {
-    key: home
-    for home, keys in {
+# For a fragment's first field: its parent in a complete object, and the kind that the field implies.
+_FIELD_PARENTS = {
+    key: parent
+    for parent, keys in {
         ("", ""): "apiVersion kind metadata spec status items",
         ("metadata", ""): "finalizers deletionTimestamp annotations labels ownerReferences creationTimestamp",
         ("status", ""): "conditions",
@@ -27,7 +27,7 @@ _HOMES = {
     }.items()
     for key in keys.split()
 }
-_START = re.compile(rf"( *+)(- )?\"?({'|'.join(_HOMES)})\"?:(?: |$)")
+_START = re.compile(rf"( *+)(- )?\"?({'|'.join(_FIELD_PARENTS)})\"?:(?: |$)")
 _TOP_LEVEL = re.compile(r"(?!error:|panic:|fatal:|warning:)[a-z][\w./-]*:(?: |$)|- |-$|#")
 _OMISSION = re.compile(r"\s*(?:- |# ?)?[\[(<]?(?:\.{2,}|…+|snip|omitted)[\])>]?,?")
 _JSON_START = re.compile(r'\s*\{\s*"(?:apiVersion|kind|metadata)"\s*:')
@@ -42,7 +42,7 @@ def read_yaml(paste: Paste, start: int) -> int:
         return start
     indent = len(found[1])
     end = _end_of_yaml(paste, start, indent)
-    lines = [line[:indent].lstrip() + line[indent:].replace("\t", "  ") for line in paste.in_place(start, end)]
+    lines = [line[:indent].lstrip() + line[indent:].replace("\t", "  ") for line in paste.lines_with_gaps(start, end)]
     _add(paste, start, end, lines, is_json=False)
     return end
 
@@ -54,13 +54,13 @@ def read_json(paste: Paste, start: int) -> int:
     while end == start or (depth > 0 and not paste.ends_block(end) and _JSON_LINE.match(paste.lines[end] or "{")):
         bare = _JSON_STRING.sub("", paste.lines[end])
         depth, end = depth + bare.count("{") - bare.count("}"), end + 1
-    _add(paste, start, end, paste.in_place(start, end), is_json=True)
+    _add(paste, start, end, paste.lines_with_gaps(start, end), is_json=True)
     return end
 
 
 def _end_of_yaml(paste: Paste, start: int, indent: int) -> int:
     end, keys = start + 1, {paste.lines[start].partition(":")[0]}
-    while (index := paste.next_filled(end)) < len(paste.lines) and index not in paste.fences:
+    while (index := paste.next_nonblank(end)) < len(paste.lines) and index not in paste.fences:
         line = paste.lines[index]
         depth = len(line) - len(line.lstrip())
         if depth <= indent and not _OMISSION.fullmatch(line):
@@ -82,7 +82,7 @@ def _add(paste: Paste, start: int, end: int, lines: list[str], *, is_json: bool)
         text = _LAST_COMMA.sub("", text)
     fields = _parsed(text, paste.path, is_json=is_json)
     if _is_document(fields):
-        partial = shortened or _lacks_a_part(fields)
+        partial = shortened or _is_incomplete(fields)
         _, line, _, origin = paste.sighting(start)
         found = read_documents(paste.builder, paste.path, text.encode(), line, partial=partial, origin=origin)
         if found.lists and not shortened:
@@ -90,7 +90,7 @@ def _add(paste: Paste, start: int, end: int, lines: list[str], *, is_json: bool)
         named = bool(found.count or found.lists) and not found.lost
     else:
         named = _add_fragment(paste, start, end, fields or (None if is_json else _salvaged(whole, paste.path)))
-    paste.note(("JSON" if is_json else "YAML") if named or fields else "unrecognized", start, end)
+    paste.add_passage(("JSON" if is_json else "YAML") if named or fields else "unrecognized", start, end)
     if not named:
         for index in range(start, end):
             if paste.lines[index]:
@@ -119,8 +119,8 @@ def _is_document(fields: Any) -> bool:
     return isinstance(fields, dict) and bool(fields.get("kind") and (dig(fields, "metadata.name") or "items" in fields))
 
 
-def _lacks_a_part(fields: Any) -> bool:
-    """The server sends `spec` and `status` together, so somebody cut this object."""
+def _is_incomplete(fields: Any) -> bool:
+    """Whether someone removed a part of an object. The API server always sends `spec` and `status` together."""
     if dig(fields, "status"):
         return "spec" not in fields
     return bool(dig(fields, "metadata.uid") and dig(fields, "spec.containers")) or (
@@ -128,11 +128,11 @@ def _lacks_a_part(fields: Any) -> bool:
     )
 
 
-def _placed(part: Fields) -> tuple[Fields, str]:
-    """A fragment's fields where a whole object has them, and the kind that they imply."""
-    home, kind = _HOMES.get(next(iter(part)), ("", ""))
-    if home != "container":
-        return {home: part} if home else part, kind
+def _as_object_fields(part: Fields) -> tuple[Fields, str]:
+    """Moves a fragment's fields to their position in a complete object. Also returns the kind that they imply."""
+    parent, kind = _FIELD_PARENTS.get(next(iter(part)), ("", ""))
+    if parent != "container":
+        return {parent: part} if parent else part, kind
     if any(isinstance(part.get(key), dict) for key in ("state", "lastState")):
         return {"status": {"containerStatuses": [{"name": ""} | part]}}, kind
     return {}, ""
@@ -140,7 +140,7 @@ def _placed(part: Fields) -> tuple[Fields, str]:
 
 def _add_fragment(paste: Paste, start: int, end: int, part: Any) -> bool:
     """Returns whether the fragment became part of an object, whose messages are scanned there."""
-    fields, kind = _placed(part) if isinstance(part, dict) and part else ({}, "")
+    fields, kind = _as_object_fields(part) if isinstance(part, dict) and part else ({}, "")
     if not fields:
         return False
     command, group = paste.command, ""

@@ -1,7 +1,7 @@
-"""Takes off what a tool put before every line: a CI system's time, a pod's name, a host, a line number.
+"""Removes the prefix that a tool put before every line: a CI system's time, a pod's name, a host or a line number.
 
-No tool is known by name. Where a command, a table or a log line starts in the middle of a line, what stands before it
-is a candidate. It is a prefix if the neighbouring lines start with something of the same shape.
+No code is specific to a tool. If a command, a table or a log line starts in the middle of a line, the text before it is
+a candidate. A candidate is a prefix if the neighbouring lines start with text of the same shape.
 """
 
 import re
@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bundle.ingest.text.commands import find_command
-from bundle.ingest.text.sources import POD_NAME, source_of_prefix
+from bundle.ingest.text.log_sources import POD_NAME, source_of_prefix
 from bundle.ingest.text.structure import has_structure
 from bundle.model import LogSource
 from bundle.model.lines import parse_line
@@ -20,8 +20,8 @@ from bundle.model.timestamps import read_stamp
 _LONGEST_PREFIX = 300
 _MOST_LAYERS = 3
 _MOST_WORDS = 4
-#: A wrapped line, or a remark of the tool's own, has no prefix.
-_MOST_LINES_WITHOUT = 3
+#: A wrapped line, or a message from the tool itself, has no prefix. This many such lines may occur in a row.
+_MOST_UNPREFIXED_LINES = 3
 _SAMPLED = 200
 
 _OUTPUT_STARTS = (
@@ -38,7 +38,7 @@ _LOG_STARTS = (
 _START = re.compile(rf"(?<![^\s:|\]>)])(?:({_OUTPUT_STARTS})|{_LOG_STARTS})")
 _TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _NAME = r"[a-z][a-z0-9-]*"
-# These name their source so plainly that the message after them needs no time or other sign.
+# These prefixes name their source so clearly that the text after them needs no time or other sign of a log line.
 _PLAIN_PREFIX = re.compile(
     rf"(?:{_TIME}\s)?(?:\[(?:pod/[\w.-]+|(?:{_NAME}[ /])?{POD_NAME})(?:[ /]{_NAME})?\]:? "
     rf"|(?:{_NAME} (?={POD_NAME}))?{POD_NAME} (?!(?:is|was|has|and|in|on|are|keeps|to|from|with|not) )"
@@ -57,7 +57,7 @@ _LEVEL = re.compile(r"(?i:\b(?:trace|debug|info|notice|warn|warning|error|fatal|
 
 
 class Stripped(NamedTuple):
-    """`sources` has what the prefix names, by the line's index. `shapes` has what was taken off, layer by layer."""
+    """`sources` maps a line's index to the source in its prefix. `shapes` has the removed patterns of each layer."""
 
     lines: list[str]
     sources: dict[int, LogSource]
@@ -66,12 +66,12 @@ class Stripped(NamedTuple):
 
 class _Candidate(NamedTuple):
     shape: re.Pattern[str]
-    #: How many lines in a row must have it.
-    fewest: int
+    #: The number of consecutive lines that must have this prefix.
+    min_lines: int
 
 
 def without_prefixes(lines: Sequence[str], layers: int = _MOST_LAYERS) -> Stripped:
-    """A time in the prefix stays if it is the only record of when a log's line was written."""
+    """Removes up to `layers` prefixes. A time in a prefix stays if the log line has no other reliable time."""
     stripped = Stripped(list(lines), {}, [])
     if _is_commented_output(lines):
         stripped = Stripped([line[2:] if _COMMENT.match(line) else line for line in lines], {}, [{_COMMENT}])
@@ -90,15 +90,15 @@ def _is_commented_output(lines: Sequence[str]) -> bool:
 
 def _strip_layer(stripped: Stripped) -> set[re.Pattern[str]]:
     lines, shapes = stripped.lines, set()
-    judged: dict[re.Pattern[str], int] = {}
+    checked_until: dict[re.Pattern[str], int] = {}
     index = done = 0
     while index < len(lines):
-        for shape, fewest in _candidates(lines[index]):
-            if index < judged.get(shape, 0):
+        for shape, min_lines in _candidates(lines[index]):
+            if index < checked_until.get(shape, 0):
                 continue
             run = _run_around(lines, index, shape, done)
-            judged[shape] = run[-1] + 1
-            if _longest_stretch(lines, run) >= fewest and _strip_run(stripped, run, shape):
+            checked_until[shape] = run[-1] + 1
+            if _consecutive_lines(lines, run) >= min_lines and _strip_run(stripped, run, shape):
                 shapes.add(shape)
                 index, done = run[-1], run[-1] + 1
                 break
@@ -112,7 +112,7 @@ def _candidates(line: str) -> Iterator[_Candidate]:
     starts = list(_START.finditer(head, 0, _LONGEST_PREFIX))
     later = [start for start in starts if start.start() > indent][:2]
     plain = _PLAIN_PREFIX.match(head)
-    if not (later or plain) or _is_a_hosts_line(head):
+    if not (later or plain) or _is_host_log_line(head):
         return
     is_log_line = len(later) < len(starts) and starts[0].start() <= indent
     if is_log_line and starts[0][1]:
@@ -127,8 +127,8 @@ def _candidates(line: str) -> Iterator[_Candidate]:
         yield _Candidate(_shape_of(plain[0].rstrip()), 1 if "[pod/" in plain[0] or "{" in plain[0] else 2)
 
 
-def _is_a_hosts_line(text: str) -> bool:
-    """In `14:node-c: kern: ...`, a line number has become a part of the host's name."""
+def _is_host_log_line(text: str) -> bool:
+    """Whether a text is a host's log line with no prefix. In `14:node-c: kern: ...`, `14:` is a prefix."""
     line = parse_line(text)
     return bool(line.program) and line.host.count(":") != 1
 
@@ -140,7 +140,7 @@ def _may_be_prefix(prefix: str, rest: str, *, before_output: bool, is_log_line: 
         return False
     words = [word for word in untimed.rpartition("\t")[2].split() if re.fullmatch(r"[^\W\d]+[:,]?", word)]
     if before_output:
-        # An event's type, or the word `Name:`, also stands in the middle of a table's row or a description.
+        # An event's type, or the word `Name:`, can also be in the middle of a table row or a description.
         is_a_cell = rest.startswith(("Normal", "Warning", "Name:", "NAME")) and re.fullmatch(
             r"(?:[a-z\d-]+ +)?(?:[\dydhms]+[ydhms]|<\w+>)(?: \(.*\))?|[A-Za-z ]+", untimed.strip()
         )
@@ -148,7 +148,7 @@ def _may_be_prefix(prefix: str, rest: str, *, before_output: bool, is_log_line: 
     line = parse_line(rest)
     if not line.host and (_LEVEL.search(untimed) or re.search(r'[="]', re.sub(r"\{.*\}", "", untimed))):
         return False
-    # Words between a log line's time and a second time are its own message, unless they are set off as a source.
+    # Words between a log line's time and a second time are the line's message, unless they look like a source.
     names_a_source = line.host or prefix.endswith("|") or re.search(POD_NAME, untimed)
     if len(words) > (_MOST_WORDS if names_a_source or not is_log_line else read_stamp(prefix)[1] == len(prefix)):
         return False
@@ -157,14 +157,17 @@ def _may_be_prefix(prefix: str, rest: str, *, before_output: bool, is_log_line: 
 
 
 def _shape_of(prefix: str) -> re.Pattern[str]:
-    return _compiled(
+    return _shape_pattern(
         re.sub(r"(?<![a-z-])\d+|(?<=\d\d\d\d-)\d\d-\d\d", lambda found: re.sub(r"\d", "0", found[0]), prefix)
     )
 
 
 @lru_cache(maxsize=256)
-def _compiled(prefix: str) -> re.Pattern[str]:
-    """Numbers may differ. So may names, if something else makes the shape unlike ordinary text."""
+def _shape_pattern(prefix: str) -> re.Pattern[str]:
+    """A pattern for prefixes of this shape.
+
+    Numbers may differ. Names may differ if the shape is unlike ordinary text.
+    """
     distinctive = re.search(rf"{POD_NAME}|[|\[]", prefix)
     parts = []
     for token in _TOKEN.finditer(prefix.lstrip()):
@@ -193,21 +196,21 @@ def _run_around(lines: Sequence[str], index: int, shape: re.Pattern[str], first:
             if shape.match(lines[other]):
                 without = 0
                 yield other
-            elif lines[other] and ((without := without + 1) > _MOST_LINES_WITHOUT or find_command(lines[other])):
+            elif lines[other] and ((without := without + 1) > _MOST_UNPREFIXED_LINES or find_command(lines[other])):
                 return
 
     return [*reversed(list(along(range(index - 1, first - 1, -1)))), index, *along(range(index + 1, len(lines)))]
 
 
-def _longest_stretch(lines: Sequence[str], run: list[int]) -> int:
-    """Up to 2, which is all that is asked for."""
+def _consecutive_lines(lines: Sequence[str], run: list[int]) -> int:
+    """The number of consecutive lines in a run, counted only up to 2 because no caller needs more."""
     if any(_HEADER.fullmatch(line) for line in lines[max(run[0] - 1, 0) : run[0]]):
         return 0  # These are a table's rows.
     return 1 + any(not any(lines[above + 1 : below]) for above, below in pairwise(run))
 
 
 def _strip_run(stripped: Stripped, run: list[int], shape: re.Pattern[str]) -> bool:
-    """Says whether anything was taken off."""
+    """Removes the prefix from a run of lines, and returns whether any line changed."""
     lines = stripped.lines
     prefixes = {index: found[0] for index in run if (found := shape.match(lines[index]))}
     rests = {index: lines[index][len(prefix) :] for index, prefix in prefixes.items()}
@@ -218,7 +221,7 @@ def _strip_run(stripped: Stripped, run: list[int], shape: re.Pattern[str]) -> bo
     is_transcript = not is_log and has_structure("\n".join(rests.values()).encode(errors="replace"))
     keeps_time = is_log or not (is_transcript or _have_their_own_times(prefixes, rests))
     sources = {index: source_of_prefix(_ANY_TIME.sub("", prefix)) for index, prefix in prefixes.items()}
-    # One plain name on all lines may as well be a job's or a step's.
+    # A plain name that is the same on all lines may be the name of a CI job or step.
     names_differ = len(set(sources.values())) > 1
     changed = False
     for index, prefix in prefixes.items():
@@ -235,7 +238,7 @@ def _strip_run(stripped: Stripped, run: list[int], shape: re.Pattern[str]) -> bo
 
 
 def _have_their_own_times(prefixes: dict[int, str], rests: dict[int, str]) -> bool:
-    """Whether the lines were written at another time or place than where they got their prefix."""
+    """Whether the lines were written at another time or on another host than their prefixes."""
     agree = differ = 0
     for index in list(rests)[:: len(rests) // _SAMPLED + 1]:
         own = parse_line(rests[index][:_LONGEST_PREFIX])

@@ -1,4 +1,4 @@
-"""Tells a person's sentence from a program's message. In doubt the line counts as a message."""
+"""Decides whether a line is a person's sentence or a program's message. An unclear line counts as a message."""
 
 import re
 
@@ -9,8 +9,8 @@ _MARKUP = re.compile(
     r"#{1,6} \S|\*\*\S|<!--|</?(?:details|summary|img|p|br)\b|!\[|\[[ xX]\] |On .{5,200} wrote:$|@\w"
     r"|(?i:\[(?:bug|question|help|issue)\])"
 )
-# How programs start their messages, among them the few that read like a sentence.
-_MACHINE = re.compile(
+# The starts of programs' messages, including the few messages that read like a sentence.
+_PROGRAM_MESSAGE = re.compile(
     r"(?:[Ee]rror|ERROR|[Ff]atal|FATAL|panic|[Ww]arning|WARNING|Caused by|Message|Reason)(?::| from server| response)"
     r"|\[(?!(?i:bug|question|help|issue))[A-Za-z][\w/ :.-]{1,60}\] (?!I )"
     r"|[✗✘❌]|[a-z].{0,200}\b(?:returned|got|with|encountered) an error: [a-z]"
@@ -29,7 +29,7 @@ _MACHINE = re.compile(
     r"|The (?:CustomResourceDefinition|container operating system|maximum number of|repository ')"
     r"|Please (?:enter Username|check if the correct certificate)|A valid subscription|You must select at least"
     r"|Your kernel does not support|This computer doesn't have|an error occurred forwarding"
-    # "Can't" and "Failed to" open more messages than questions; a person adds a pronoun or a question mark.
+    # "Can't" and "Failed to" usually start a program's message. A person adds a pronoun or a question mark.
     r"|(?:Can't|Can not|[Cc]annot|Unable to|Failed to) "
     r"(?!.*(?:\?$|\b(?:I|[Ww]e|my|our)\b|\b(?:same|this) (?:error|issue)))[ -~]*$"
 )
@@ -40,14 +40,14 @@ _FIRST_PERSON = re.compile(
     r"|[Ii]ch|[Ww]ir|[Mm]eine?|[Uu]nsere?|[Jj]e|[Jj]'ai|[Nn]ous|[Tt]engo|[Ee]stoy|[Ee]stou|[Tt]enho|[Gg]racias|[Mm]erci"
     r"|[Dd]anke|[Oo]brigad[oa])(?![\w/=:'-]|\.\w)"
 )
-_OPENER = re.compile(
+_SENTENCE_START = re.compile(
     r"(?:The|This|That|These|Those|There|Here|It|Its|They|After|Before|When|Whenever|While|Since|But|So|And|Also|Then"
     r"|However|Now|Today|Yesterday|Last (?:week|night|time|month|year)|Earlier|Previously|Sometimes|Maybe|Perhaps|If"
     r"|Is|Are|Does|Do|Did|Has|Have|Could (?:it|this|that|you)|Should|Would|Can|What|Why|How|Where|Which|Hi|Hello|Hey"
     r"|Dear|Any|Some|Same|Seen|Seems|Looks|Tried|Getting|Got|Seeing|Note|Edit|EDIT|FYI|PS|In|On|At|As|From|For|A|An"
     r"|Nothing|Nobody|Everything|You|Your|Please|Probably|Apparently|According|Not sure|No idea|Googling)[ ,']"
 )
-_TELLING = re.compile(
+_HUMAN_PHRASES = re.compile(
     r"\b(?:says?|said|saying|shows?|showed|showing|mentions?|mentioned|complain(?:s|ed|ing)|seems?|think|thought|guess"
     r"|suspects?|maybe|probably|yesterday|last (?:week|month|year|night)|keeps? \w+ing"
     r"|(?:fails?|failing|stuck) (?:with|in|on|at)"
@@ -60,9 +60,10 @@ _OTHER_LANGUAGES = re.compile(
     r"|las|una|con|para|pero|por|del|não|uma|com|che|della|het|een|niet|bir|için|nie|się|yang|không)(?![\w/.=:-])"
 )
 _OTHER_SCRIPT = (
-    r"[\u0370-\u06ff\u0900-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Slow to compile, and seldom needed.
+    # This pattern is compiled on first use, because compiling is slow and it is seldom needed.
+    r"[\u0370-\u06ff\u0900-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 )
-# Before a message in the system's language, programs still name the operation in English.
+# A program names the operation in English, even if the rest of the message is in the system's language.
 _OPERATION = re.compile(r"\S: ")
 _QUOTING = re.compile(r"(?:[\w',-]+ ){1,30}`[^`]+`|`[^`]+`,? \w+ \w")
 _CAPTION = re.compile(
@@ -71,20 +72,25 @@ _CAPTION = re.compile(
 
 
 def is_prose(line: str) -> bool:
-    """For a line that nothing marks as a program's output."""
+    """Whether a line is prose. Use this if nothing marks the line as a program's output."""
     text = _unbulleted(line)
-    if _MACHINE.match(text):
+    if _PROGRAM_MESSAGE.match(text):
         return False
-    if is_plainly_prose(line) or _MARKUP.match(text) or _CAPTION.fullmatch(text):
+    if is_certainly_prose(line) or _MARKUP.match(text) or _CAPTION.fullmatch(text):
         return True
     own_words = _own_words(text)
-    return bool(_OPENER.match(text) or _QUOTING.match(text) or _TELLING.search(own_words) or own_words.endswith("?"))
+    return bool(
+        _SENTENCE_START.match(text)
+        or _QUOTING.match(text)
+        or _HUMAN_PHRASES.search(own_words)
+        or own_words.endswith("?")
+    )
 
 
-def is_plainly_prose(line: str) -> bool:
-    """For a line among a program's output, where only the surest signs count."""
+def is_certainly_prose(line: str) -> bool:
+    """Whether a line is certainly prose. Use this for a line inside a program's output."""
     text = _unbulleted(line)
-    if _MACHINE.match(text):
+    if _PROGRAM_MESSAGE.match(text):
         return False
     own_words = _own_words(text)
     if (not own_words.isascii() and re.search(_OTHER_SCRIPT, own_words)) or _FIRST_PERSON.search(own_words):
@@ -98,7 +104,7 @@ def _unbulleted(line: str) -> str:
 
 
 def _own_words(text: str) -> str:
-    """What comes before the first colon, less quotations: the rest may be a quoted message."""
+    """The text before the first colon, without quotations. The rest of the line may be a quoted message."""
     text = _QUOTATION.sub('""', text)
     found = _OPERATION.search(text)
     return text[: found.start() + 1] if found else text

@@ -1,4 +1,4 @@
-"""Tells whether a text holds commands, tables or objects, and so is more than a log."""
+"""Detects commands, tables and objects in a text. A text that has them is not just a log."""
 
 import re
 
@@ -11,7 +11,7 @@ _AT_LINE_START = re.compile(
     rb"|\S{1,63}+ +(?:\S{1,253}+ +)?(?:Normal|Warning|\d+/\d+)  +[A-Z]"
     rb"|(?:Normal|Warning)  +[A-Z]|TASK \[|(?:ok|changed|fatal|failed): \[[\w.-]+[\] ])"
 )
-# The same signs anywhere in a line, since a prefix may stand before them.
+# The same signs anywhere in a line, because a prefix may come before them.
 _ANYWHERE = PatternSet(
     rb"\n```", rb"\n\$ \w", rb"[$#>+\n] ?kubectl ", rb"[$#] (?:sudo|journalctl|systemctl) ", rb"NAME(?:SPACE)?  +[A-Z]",
     rb"LAST SEEN", rb"CONTAINER  +IMAGE",
@@ -21,10 +21,10 @@ _ANYWHERE = PatternSet(
 
 
 def has_structure(data: bytes) -> bool:
-    """Whether a line starts with a sign of it."""
+    """Whether any line starts like a command, a table or an object."""
     return bool(_AT_LINE_START.search(b"\n" + data))
 
 
 def may_have_structure(data: bytes) -> bool:
-    """Quick, and true also where the sign follows a prefix or only looks like one."""
+    """A fast, less exact test. It is also true if a sign follows a prefix, or if a text only resembles a sign."""
     return has_structure(data[:300]) or _ANYWHERE.occurs_in(data)

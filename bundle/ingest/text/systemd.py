@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from bundle.ingest.text.logs import log_line, zone_of
+from bundle.ingest.text.logs import log_line, utc_offset_of
 from bundle.ingest.text.paste import Paste
 from bundle.ingest.text.values import number
 from bundle.model import LogSource, Unit
@@ -31,7 +31,7 @@ _NOT_FOUND = re.compile(rf"Unit ({_UNIT}) could not be found\.")
 
 def read_status(paste: Paste, start: int) -> int:
     title = _TITLE.fullmatch(paste.lines[start])
-    first = paste.next_filled(start + 1) if title else start
+    first = paste.next_nonblank(start + 1) if title else start
     field = _FIELD.match(paste.line(first))
     if not field or field[1] not in ("Loaded", "Active") or not re.match(r" *[a-z]", paste.lines[first][field.end() :]):
         return start
@@ -40,27 +40,27 @@ def read_status(paste: Paste, start: int) -> int:
     name = title[1] if title else _name_of_untitled(paste, fields)
     hosts = (line.host for index in journal if (line := log_line(paste.lines[index])) and line.host)
     node = paste.node or next(hosts, "")
-    offset = zone_of(paste.lines[index] for index in journal)
+    offset = utc_offset_of(paste.lines[index] for index in journal)
     state, offset = _state(fields, offset)
     name = name.removesuffix(".service")
     if name:
         paste.add_fact(Unit(node=node, sighting=paste.sighting(start, end), name=name, **state))
-    paste.note("unit status", start, end)
+    paste.add_passage("unit status", start, end)
     source = LogSource("unit" if name else "journal", node, unit=name, utc_offset=offset or 0)
     for index in journal:
         paste.keep(index, source)
-        paste.note("journal", index, index + 1)
+        paste.add_passage("journal", index, index + 1)
     return journal[-1] + 1 if journal else end
 
 
 def _status_fields(paste: Paste, first: int) -> tuple[dict[str, list[str]], int]:
     fields: dict[str, list[str]] = {}
     end = first
-    while (index := paste.next_filled(end)) == first or not paste.ends_block(index):
+    while (index := paste.next_nonblank(end)) == first or not paste.ends_block(index):
         line = paste.lines[index]
         if (field := _FIELD.match(line)) and not (field[1] in ("Loaded", "Active") and field[1] in fields):
             fields.setdefault(field[1], []).append(line[field.end() :].strip())
-            # A command's text may hold any words at all; only one that failed is worth a scan.
+            # A command line may contain any words, so it is scanned only if it has an exit status.
             if field[1] in ("Status", "Error", "Condition") or (field[1] == "Process" and _exit_status([line])):
                 paste.keep(index)
         elif not _UNDER_A_FIELD.match(line) or log_line(line) or _TITLE.fullmatch(line):
@@ -71,11 +71,11 @@ def _status_fields(paste: Paste, first: int) -> tuple[dict[str, list[str]], int]
 
 def _journal_below(paste: Paste, end: int) -> list[int]:
     indexes: list[int] = []
-    while not paste.ends_block(index := paste.next_filled(end)):
+    while not paste.ends_block(index := paste.next_nonblank(end)):
         text = paste.lines[index]
         line = log_line(text)
-        runs_on = indexes and index == end and text.startswith("    ") and not _FIELD.match(text)
-        if not ((line and line.host) or runs_on or _JOURNAL_NOTE.match(text)):
+        continues = indexes and index == end and text.startswith("    ") and not _FIELD.match(text)
+        if not ((line and line.host) or continues or _JOURNAL_NOTE.match(text)):
             break
         indexes.append(index)
         end = index + 1
@@ -114,7 +114,7 @@ def _exit_status(lines: list[str]) -> int | None:
 
 
 def read_properties(paste: Paste, start: int) -> int:
-    """One unit of `systemctl show`."""
+    """Reads one unit from the output of `systemctl show`."""
     end = start
     properties: dict[str, str] = {}
     while (found := _PROPERTY.fullmatch(paste.line(end))) and not (found[1] == "Id" and "Id" in properties):
@@ -145,12 +145,12 @@ def read_properties(paste: Paste, start: int) -> int:
         since=number(since[1:]) if since.startswith("@") else read_stamp(since)[0].time(),
     )
     paste.add_fact(unit)
-    paste.note("unit status", start, end)
+    paste.add_passage("unit status", start, end)
     return end
 
 
 def read_unit_row(paste: Paste, index: int) -> int:
-    """A row of `systemctl list-units`, or the answer about a unit that does not exist."""
+    """Reads a row of `systemctl list-units`, or the message that a unit does not exist."""
     if found := _LISTED.fullmatch(paste.lines[index]):
         name, load, active, sub = found.groups()
     elif found := _NOT_FOUND.fullmatch(paste.lines[index]):
@@ -160,5 +160,5 @@ def read_unit_row(paste: Paste, index: int) -> int:
         return index
     name, sighting = name.removesuffix(".service"), paste.sighting(index)
     paste.add_fact(Unit(node=paste.node, sighting=sighting, name=name, load=load, active=active, sub=sub))
-    paste.note("unit list", index, index + 1)
+    paste.add_passage("unit list", index, index + 1)
     return index + 1

@@ -2,17 +2,17 @@
 
 import re
 
-from bundle.ingest.text.columns import AGE, Header, find_header, header_of
+from bundle.ingest.text.column_fields import fields_of_row
 from bundle.ingest.text.commands import Command
 from bundle.ingest.text.paste import Paste
 from bundle.ingest.text.prose import is_prose
-from bundle.ingest.text.resources import is_cluster_wide, kind_named
-from bundle.ingest.text.rows import fields_of_row
+from bundle.ingest.text.resource_names import is_cluster_wide, kind_named
+from bundle.ingest.text.table_cells import AGE, Header, find_header, header_of
 from bundle.model import Listing
 from bundle.model.kinds import find_kind
 
-# The columns that identify a kind. The first entry that fits wins.
-_TELLING_COLUMNS = {
+# The columns that identify a kind. The first matching entry is used.
+_IDENTIFYING_COLUMNS = {
     "pods": "READY,STATUS,RESTARTS",
     "nodes": "STATUS,ROLES,VERSION",
     "services": "CLUSTER-IP,PORT(S)",
@@ -53,7 +53,7 @@ _VOLUME = ["NAME", "CAPACITY", "ACCESS MODES", "RECLAIM POLICY", "STATUS", "CLAI
 _SERVICE = ["NAME", "TYPE", "CLUSTER-IP", "EXTERNAL-IP", "PORT(S)", "AGE"]
 _SERVICE_ROW = rf"(?:ClusterIP|NodePort|LoadBalancer|ExternalName) \S+ \S+ \S+ {AGE}"
 # For rows without a header: the resource, its columns, and what follows the name. A `?` marks a resource that the
-# command or the row must name, since others look alike.
+# command or the row must name, because the rows of other resources look the same.
 _BARE_ROWS = [
     (resource, titles, rf"(?:([a-z0-9-]+) )?[a-z0-9][\w./:-]* {row}")
     for resource, titles, row in (
@@ -95,25 +95,27 @@ def read_table(paste: Paste, start: int) -> int:
         return _read_bare_row(paste, start)
     kind = _kind_of_table(paste.command, header)
     namespaces: set[str] = set()
-    end, whole = start + 1, True
+    end, complete = start + 1, True
     # Some forums put a blank line after each line.
-    while not paste.ends_block(index := paste.next_filled(end)) and not find_header(paste.lines[index]):
-        cells = _fitting(header, paste.lines[index]) if index == end or "AGE" in header.titles else None
+    while not paste.ends_block(index := paste.next_nonblank(end)) and not find_header(paste.lines[index]):
+        cells = _valid_cells(header, paste.lines[index]) if index == end or "AGE" in header.titles else None
         if cells:
             kind = _add_row(paste, index, cells, kind) or kind
             namespaces.add(cells.get("NAMESPACE", ""))
-        elif index == end and not _bare_row(paste, index) and _fitting(header, paste.line(index + 1)):
+        elif index == end and not _bare_row(paste, index) and _valid_cells(header, paste.line(index + 1)):
             paste.keep(index)
-            whole = False
+            complete = False
         else:
-            whole = whole and not _OMISSION.match(paste.lines[index]) and (index > end or is_prose(paste.lines[index]))
+            complete = (
+                complete and not _OMISSION.match(paste.lines[index]) and (index > end or is_prose(paste.lines[index]))
+            )
             break
         end = index + 1
-    if kind and namespaces and whole and (paste.untouched or _is_plausible(paste.command, kind, namespaces)):
+    if kind and namespaces and complete and (paste.saved_by_tool or _looks_complete(paste.command, kind, namespaces)):
         listings = [item for item in listings_of(paste.command) if (item.kind, item.group) == kind]
         paste.builder.listings += listings
         paste.listed_tables += bool(listings)
-    paste.note(f"{kind[0].lower()} table" if kind else "table", start, end)
+    paste.add_passage(f"{kind[0].lower()} table" if kind else "table", start, end)
     return end
 
 
@@ -121,14 +123,14 @@ def read_no_resources(paste: Paste, start: int) -> int:
     found = _NO_RESOURCES.fullmatch(paste.lines[start])
     if not found:
         return start
-    # The message goes to standard error, past any filter.
+    # kubectl prints this message to standard error, so a pipe does not filter it.
     paste.builder.listings += listings_of(paste.command, found[1] or "", despite_filter=True)
-    paste.note("empty listing", start, start + 1)
+    paste.add_passage("empty listing", start, start + 1)
     return start + 1
 
 
 def listings_of(command: Command, namespace: str = "", *, despite_filter: bool = False) -> list[Listing]:
-    """What the whole output of a `kubectl get` covers."""
+    """The listings that the complete output of a `kubectl get` command proves."""
     if command.verb != "get" or len(command.words) != 2 or not re.fullmatch(r"[\w.,-]+", command.words[1], re.ASCII):
         return []
     if (command.filtered and not despite_filter) or (command.has("namespace") and not (namespace or command.namespace)):
@@ -140,7 +142,7 @@ def listings_of(command: Command, namespace: str = "", *, despite_filter: bool =
     return [Listing(group, kind, None if is_cluster_wide(kind, group) else scope, selector) for kind, group in kinds]
 
 
-def _fitting(header: Header, line: str) -> dict[str, str] | None:
+def _valid_cells(header: Header, line: str) -> dict[str, str] | None:
     cells = header.cells(line)
     if cells and "AGE" not in cells and is_prose(line):
         return None
@@ -149,8 +151,8 @@ def _fitting(header: Header, line: str) -> dict[str, str] | None:
     return None
 
 
-def _is_plausible(command: Command, kind: tuple[str, str], namespaces: set[str]) -> bool:
-    """People delete rows from what they paste. A listing of all namespaces without kube-system shows that."""
+def _looks_complete(command: Command, kind: tuple[str, str], namespaces: set[str]) -> bool:
+    """Whether a table looks complete. If a table of all namespaces lacks kube-system, someone deleted rows."""
     if not command.has("all-namespaces") or is_cluster_wide(*kind):
         return True
     in_every_cluster = kind[0] in ("Pod", "Service", "Deployment", "ConfigMap", "ServiceAccount")
@@ -166,12 +168,16 @@ def _kind_of_table(command: Command, header: Header) -> tuple[str, str] | None:
         return "Release", "helm.sh"
     if {"CONTAINER", "STATE", "ATTEMPT"} <= titles:
         return "Container", "cri.k8s.io"
-    told = next((name for name, columns in _TELLING_COLUMNS.items() if titles.issuperset(columns.split(","))), "")
+    from_columns = next(
+        (name for name, columns in _IDENTIFYING_COLUMNS.items() if titles.issuperset(columns.split(","))), ""
+    )
     if command.verb != "get" or not command.resource:
-        return kind_named(told) if told else None
-    # A command may stand above another's output, but a custom resource may have any columns.
-    overruled = told in ("pods", "nodes") or (told not in ("", "replicasets") and find_kind(command.resource))
-    return kind_named(told if overruled else command.resource)
+        return kind_named(from_columns) if from_columns else None
+    # The output may belong to another command, so known columns win. But a custom resource may have any columns.
+    use_columns = from_columns in ("pods", "nodes") or (
+        from_columns not in ("", "replicasets") and find_kind(command.resource)
+    )
+    return kind_named(from_columns if use_columns else command.resource)
 
 
 def _bare_row(paste: Paste, index: int) -> tuple[tuple[str, str], dict[str, str]] | None:
@@ -194,12 +200,12 @@ def _read_bare_row(paste: Paste, index: int) -> int:
     if row is None:
         return index
     kind = _add_row(paste, index, row[1], row[0]) or row[0]
-    paste.note(f"{kind[0].lower()} table", index, index + 1)
+    paste.add_passage(f"{kind[0].lower()} table", index, index + 1)
     return index + 1
 
 
 def _add_row(paste: Paste, index: int, cells: dict[str, str], kind: tuple[str, str] | None) -> tuple[str, str] | None:
-    """Returns the row's kind, which its name may spell out."""
+    """Adds a row as an object, and returns its kind. The row's name may include the kind, as in `pod/web-0`."""
     resource, _, name = cells.get("NAME", "").rpartition("/")
     kind = kind_named(resource) if resource else kind
     if kind is None or not name:
@@ -209,7 +215,7 @@ def _add_row(paste: Paste, index: int, cells: dict[str, str], kind: tuple[str, s
         return None
     fields = fields_of_row(*kind, cells)
     metadata = fields.setdefault("metadata", {})
-    # A runtime keeps several containers of one name.
+    # A runtime keeps several containers with the same name, so use the container id.
     metadata["name"] = (
         cells["CONTAINER"] if "ATTEMPT" in cells and "CONTAINER" in cells else name.removesuffix(" (default)")
     )

@@ -1,4 +1,4 @@
-"""The small notations that kubectl's tables and `describe` share."""
+"""Parses the value formats that kubectl's tables and `describe` share."""
 
 import re
 from typing import Any
@@ -8,13 +8,13 @@ from bundle.model.timestamps import read_stamp
 
 Fields = dict[str, Any]
 
-_NOTHING = frozenset({"", "<none>", "<unset>", "<nil>", "<unknown>", "<pending>", "N/A"})
+_PLACEHOLDERS = frozenset({"", "<none>", "<unset>", "<nil>", "<unknown>", "<pending>", "N/A"})
 _ACCESS_MODES = {"RWO": "ReadWriteOnce", "ROX": "ReadOnlyMany", "RWX": "ReadWriteMany", "RWOP": "ReadWriteOncePod"}
 _REQUIREMENT = re.compile(r"(!?)([\w./-]+)(?:(!?=)=?([\w.-]*)| (in|notin) [(\[]([^)\]]*)[)\]])?")
 
 
 def put(fields: Fields, path: str, value: Any) -> None:
-    """Sets the value at a dotted path. None, which is unknown, sets nothing."""
+    """Sets the value at a dotted path. Does nothing if the value is None, which means unknown."""
     if value is None:
         return
     *parents, last = path.split(".")
@@ -24,11 +24,12 @@ def put(fields: Fields, path: str, value: Any) -> None:
 
 
 def word(text: str) -> str:
-    """The text, or nothing where kubectl printed a placeholder."""
-    return "" if text in _NOTHING else text
+    """The text, or an empty string if the text is a kubectl placeholder such as `<none>`."""
+    return "" if text in _PLACEHOLDERS else text
 
 
 def known(text: str) -> str | None:
+    """The text, or None if the text is empty or a kubectl placeholder."""
     return word(text) or None
 
 
@@ -41,12 +42,12 @@ def number_or_name(text: str) -> int | str:
     return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else text
 
 
-def truth(text: str) -> bool | None:
+def boolean(text: str) -> bool | None:
     return {"true": True, "yes": True, "false": False, "no": False}.get(text.lower())
 
 
-def moment(text: str) -> str | None:
-    """A date in any form, as the API writes it."""
+def api_time(text: str) -> str | None:
+    """Converts a date in any format to the API's format."""
     stamp, end = read_stamp(text)
     time = stamp.time() if end and stamp.year else None
     return None if time is None else format_time(time)
@@ -58,7 +59,7 @@ def listed(text: str) -> list[str]:
 
 
 def pairs(text: str) -> dict[str, str]:
-    """`a=b,c=d`"""
+    """Parses `a=b,c=d`."""
     return {key: value for key, _, value in (item.partition("=") for item in listed(text))}
 
 
@@ -102,7 +103,7 @@ def subsets(text: str) -> list[Fields]:
 
 
 def default_class(is_default: bool) -> dict[str, str]:
-    """The annotations that say whether a StorageClass is the default."""
+    """The annotations that mark a StorageClass as the default, or no annotations."""
     return {"storageclass.kubernetes.io/is-default-class": "true"} if is_default else {}
 
 

@@ -52,7 +52,7 @@ def test_nested_archives_join_their_names(tmp_path):
     assert lines(bundle) == [LINE]
 
 
-def test_a_folder_cites_paths_under_it_and_skips_litter(tmp_path):
+def test_a_folder_cites_relative_paths_and_skips_system_files(tmp_path):
     litter = {"__MACOSX/logs/web.log": "junk\n", "logs/._web.log": b"\0\5\26\7", ".DS_Store": b"\0\0\0\1Bud1"}
     for bundle in (open_inputs([write(tmp_path / "case", FILES | litter)]), opened(tmp_path, FILES | litter)):
         assert [log.path for log in bundle.logs] == ["logs/web.log"]

@@ -1,4 +1,4 @@
-"""Large inputs are read in parts, and give what they would give whole."""
+"""Large inputs are read in parts, with the same result as when they are read whole."""
 
 import json
 from collections import deque
@@ -103,7 +103,7 @@ def test_a_large_clusters_objects_are_kept_packed_and_decoded_again(tmp_path, mo
     assert sum(item._data is not None for item in packed) == 3
 
 
-def test_only_whole_objects_stand_in_for_describe(tmp_path):
+def test_only_complete_objects_replace_describe(tmp_path):
     """Which kinds are partial is worked out once for a bundle, not for each finding."""
     table = "$ kubectl get pods -n shop\nNAME    READY   STATUS    RESTARTS   AGE\nweb-0   0/1     Pending   0          5m\n"
     whole = "$ kubectl get pods -n shop -o yaml\n" + yaml_list(pod("web-0"))

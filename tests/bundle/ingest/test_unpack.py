@@ -48,7 +48,7 @@ def _damage(bundle):
 
 
 @pytest.mark.parametrize("packing", sorted(PACKED.keys() - {"bz2", "zst"}))
-def test_a_cut_upload_gives_what_came_and_says_what_did_not(tmp_path, packing):
+def test_a_truncated_upload_is_read_in_part_and_the_loss_is_reported(tmp_path, packing):
     bundle = opened(tmp_path, PACKED[packing][: len(PACKED[packing]) * 6 // 10])
     assert lines(bundle)[:200] == EVERY_LINE[:200]
     assert {gap.code for gap in _damage(bundle)} == {"truncated"}
@@ -57,7 +57,7 @@ def test_a_cut_upload_gives_what_came_and_says_what_did_not(tmp_path, packing):
 
 
 @pytest.mark.parametrize("packing", PACKED)
-def test_no_cut_loses_lines_in_silence(tmp_path, packing):
+def test_truncation_never_loses_lines_without_a_gap(tmp_path, packing):
     packed = PACKED[packing]
     for size in (*random.Random(1).sample(range(600, len(packed)), 12), 5632, 6144):
         try:
@@ -140,7 +140,7 @@ def test_a_cut_list_gives_whole_objects_and_proves_nothing_absent(tmp_path, writ
     assert [gap.code for gap in bundle.gaps] == ["truncated"]
 
 
-def test_names_and_links_lead_nowhere(tmp_path, monkeypatch):
+def test_names_and_links_cannot_leave_the_input(tmp_path, monkeypatch):
     outside = write(tmp_path / "outside", {"private.log": "2031-03-04T09:00:00Z private\n"})
     monkeypatch.chdir(case := write(tmp_path / "case", {"logs/a.log": EVERY_LINE[0]}))
     members = {"../logs/up.log": EVERY_LINE[1], f"{outside}/logs/new.log": EVERY_LINE[2]}

@@ -1,21 +1,21 @@
-"""The output of `kubectl describe`, whole or in fragments, as partial objects in the API's own fields."""
+"""Converts whole or partial output of `kubectl describe` into partial objects with the API's field names."""
 
 import re
 from collections.abc import Callable, Iterator
 
 from bundle.ingest.text.describe import cluster, network, pods, volumes
-from bundle.ingest.text.describe.common import metadata
 from bundle.ingest.text.describe.generic import generic
 from bundle.ingest.text.describe.outline import CONTAINER_KEYS, TOP_KEYS, Entry, Outline, key_of, read_outline
+from bundle.ingest.text.describe.shared_fields import metadata
 from bundle.ingest.text.events import read_event_rows, starts_events
 from bundle.ingest.text.paste import Paste
-from bundle.ingest.text.resources import is_cluster_wide, kind_named
-from bundle.ingest.text.values import Fields, moment
+from bundle.ingest.text.resource_names import is_cluster_wide, kind_named
+from bundle.ingest.text.values import Fields, api_time
 from bundle.model import Ref, Workload
 from bundle.model.kinds import group_of
 
-# The keys that identify a kind. The first entry that fits wins.
-_TELLING_KEYS = {
+# The keys that identify a kind. The first matching entry is used.
+_IDENTIFYING_KEYS = {
     "cronjobs": "Schedule, Concurrency Policy",
     "jobs": "Parallelism, Pods Statuses",
     "deployments": "StrategyType, NewReplicaSet, OldReplicaSets",
@@ -35,7 +35,7 @@ _TELLING_KEYS = {
     "poddisruptionbudgets": "Min available, Max unavailable",
     "serviceaccounts": "Image pull secrets",
 }
-_TELLING_LINES = {
+_IDENTIFYING_LINES = {
     "namespaces": re.compile(r"No resource quota|Resource Quotas|No LimitRange|Namespace\w+\s+(?:True|False)"),
     "resourcequotas": re.compile(r"Resource\s+Used\s+Hard"),
     "limitranges": re.compile(r"Type\s+Resource\s+Min"),
@@ -73,9 +73,9 @@ _FRAGMENT_START = re.compile(
     r"\s+\S+(?:$| op=| in t))"
 )
 _NAME = re.compile(r"\s*+Name:\s+[\w.:@-]+")
-_TROUBLE = re.compile(r"<error: |\(not found\)")
+_INLINE_ERROR = re.compile(r"<error: |\(not found\)")
 _MISSING_SERVICE = re.compile(r'<error: (?:endpoints|services) "([\w-]+)" not found>')
-# Users write these values, so an error's words in them are no evidence.
+# Users write these values, so error words in them are not evidence.
 _CONFIGURATION = frozenset({"Command", "Args", "Environment", "Annotations", "Labels", "Spec", "Metadata", "Source"})
 
 
@@ -85,14 +85,14 @@ def read_describe(paste: Paste, start: int) -> int:
     outline = read_outline(paste, start)
     ref = _identify(paste, outline)
     in_messages = _add(paste, outline, ref) if ref else set()
-    for entry in _worth_a_scan(outline.root, understood=bool(ref and ref.name), in_messages=in_messages):
+    for entry in _entries_to_scan(outline.root, is_identified=bool(ref and ref.name), in_messages=in_messages):
         paste.keep(entry.index)
-    end = paste.next_filled(outline.end)
+    end = paste.next_nonblank(outline.end)
     if end not in paste.fences and starts_events(paste.line(end)):
         end = read_event_rows(paste, end, ref if ref and (ref.name or ref.kind == "Pod") else None)
     else:
         end = outline.end
-    paste.note(f"{ref.kind.lower()} description" if ref else "unrecognized", start, end)
+    paste.add_passage(f"{ref.kind.lower()} description" if ref else "unrecognized", start, end)
     return end
 
 
@@ -100,7 +100,7 @@ def _starts_description(paste: Paste, start: int) -> bool:
     line = paste.lines[start]
     if _FRAGMENT_START.match(line):
         return True
-    key, below = key_of(line), key_of(paste.line(paste.next_filled(start + 1))) if ":" in line else ""
+    key, below = key_of(line), key_of(paste.line(paste.next_nonblank(start + 1))) if ":" in line else ""
     if _NAME.fullmatch(line):
         return below in TOP_KEYS or below in ("IsDefaultClass", "Node-Selector") or paste.command.verb == "describe"
     if line.endswith(":") and key.islower():
@@ -110,17 +110,23 @@ def _starts_description(paste: Paste, start: int) -> bool:
 
 def _identify(paste: Paste, outline: Outline) -> Ref | None:
     root, command = outline.root, paste.command
-    asked = kind_named(command.resource) if command.verb == "describe" and command.resource else None
+    kind_in_command = kind_named(command.resource) if command.verb == "describe" and command.resource else None
     stated = root["Kind"].value if "API Version" in root else ""
-    kind = (stated, group_of(root["API Version"].value, stated)) if stated else asked or _kind_told(outline)
+    kind = (
+        (stated, group_of(root["API Version"].value, stated))
+        if stated
+        else kind_in_command or _kind_from_content(outline)
+    )
     if kind is None:
         return None
-    name = root["Name"].value or (command.names[0] if asked and len(command.names) == 1 else "")
-    namespace = "" if is_cluster_wide(*kind) else root["Namespace"].value or (command.namespace if asked else "")
+    name = root["Name"].value or (command.names[0] if kind_in_command and len(command.names) == 1 else "")
+    namespace = (
+        "" if is_cluster_wide(*kind) else root["Namespace"].value or (command.namespace if kind_in_command else "")
+    )
     return Ref(kind[0], namespace, name, kind[1])
 
 
-def _kind_told(outline: Outline) -> tuple[str, str] | None:
+def _kind_from_content(outline: Outline) -> tuple[str, str] | None:
     root = outline.root
     keys = {child.key for child in root.children}
     scope = "" if "Namespace" in keys else "cluster"
@@ -130,10 +136,10 @@ def _kind_told(outline: Outline) -> tuple[str, str] | None:
         return kind_named(f"{scope}roles")
     if {"Role", "Subjects"} <= keys:
         return kind_named("rolebindings" if root["Role"]["Kind"].value == "Role" else "clusterrolebindings")
-    for resource, telling in _TELLING_KEYS.items():
-        if not keys.isdisjoint(telling.split(", ")):
+    for resource, identifying in _IDENTIFYING_KEYS.items():
+        if not keys.isdisjoint(identifying.split(", ")):
             return kind_named(resource)
-    for resource, shape in _TELLING_LINES.items():
+    for resource, shape in _IDENTIFYING_LINES.items():
         if any(shape.match(entry.text) for entry in root.walk()):
             return kind_named(resource)
     return None
@@ -155,7 +161,7 @@ def _fields(outline: Outline, ref: Ref) -> Fields:
 
 
 def _add(paste: Paste, outline: Outline, ref: Ref) -> set[int]:
-    """Returns the lines that are now messages in the status of an object."""
+    """Adds the described object. Returns the indexes of the lines that became messages in the object's status."""
     root = outline.root
     fields = _fields(outline, ref)
     own, common = fields.get("metadata") or {}, metadata(root)
@@ -166,36 +172,36 @@ def _add(paste: Paste, outline: Outline, ref: Ref) -> set[int]:
     if not ref.name and ref.kind != "Pod":
         return set()
     sighting = paste.sighting(root.index, outline.end)
-    if not paste.add_object(fields, sighting, ref.kind, ref.group, _shown(root, ref)):
+    if not paste.add_object(fields, sighting, ref.kind, ref.group, _shown_columns(root, ref)):
         return set()
     paste.described.add(ref)
     if ref.kind == "Service" and ref._replace(kind="Endpoints") not in paste.described:
         if endpoints := network.endpoints_of_service(root):
             paste.add_object(endpoints | {"metadata": names}, sighting, "Endpoints", "", {})
     elif ref.kind == "Node":
-        _add_what_a_node_shows(paste, root, ref.name)
+        _add_node_pods_and_lease(paste, root, ref.name)
     return {entry.index for entry in _status_messages(root, ref)}
 
 
-def _add_what_a_node_shows(paste: Paste, root: Entry, node: str) -> None:
+def _add_node_pods_and_lease(paste: Paste, root: Entry, node: str) -> None:
     for index, namespace, name, cells in cluster.pods_on_node(root):
         pod = {"metadata": {"name": name, "namespace": namespace}, "spec": {"nodeName": node}}
         paste.add_object(pod, paste.sighting(index), "Pod", "", cells, low_priority=True)
     if renewal := root["Lease"]["RenewTime"]:
         lease = {
             "metadata": {"name": node, "namespace": "kube-node-lease"},
-            "spec": {"renewTime": moment(renewal.value)},
+            "spec": {"renewTime": api_time(renewal.value)},
         }
         paste.add_object(lease, paste.sighting(renewal.index), *kind_named("leases"), {})
 
 
-def _shown(root: Entry, ref: Ref) -> dict[str, str]:
-    shown = cluster.node_use(root) if ref.kind == "Node" else {}
+def _shown_columns(root: Entry, ref: Ref) -> dict[str, str]:
+    shown = cluster.node_allocation(root) if ref.kind == "Node" else {}
     if root["Status"].value.startswith("Terminating"):
         shown["STATUS"] = "Terminating"
         if lasts := re.search(r"\(lasts (\w+)\)", root["Status"].value):
             shown["TERMINATING FOR"] = lasts[1]
-    # Only of the rules: the default backend is often missing, and harmlessly so.
+    # Check only the rules. The default backend is often missing, and that is harmless.
     if missing := [name for entry in root["Rules"].walk() for name in _MISSING_SERVICE.findall(entry.text)]:
         shown["MISSING SERVICES"] = ",".join(dict.fromkeys(missing))
     for key in ("Used By", "Mounted By", "Roles", "Pods Status", "NewReplicaSet", "OldReplicaSets"):
@@ -205,7 +211,7 @@ def _shown(root: Entry, ref: Ref) -> dict[str, str]:
 
 
 def _status_messages(root: Entry, ref: Ref) -> Iterator[Entry]:
-    # Rows of a table. A `Message:` here is what is left of a status whose heading was cut off.
+    # The rows of the conditions table. A `Message:` here belongs to a status whose heading was cut off.
     yield from (entry for entry in root["Conditions"].walk() if entry.key != "Message")
     if ref.kind == "Pod":
         holders = [root, *(entry for entry in root.walk() if entry.key in ("State", "Last State"))]
@@ -218,8 +224,8 @@ def _status_messages(root: Entry, ref: Ref) -> Iterator[Entry]:
                 yield from child.walk()
 
 
-def _worth_a_scan(parent: Entry, *, understood: bool, in_messages: set[int]) -> Iterator[Entry]:
-    """The lines that may hold a message which no object carries. Of a nameless fragment, that is nearly all."""
+def _entries_to_scan(parent: Entry, *, is_identified: bool, in_messages: set[int]) -> Iterator[Entry]:
+    """The lines that may contain a message that is in no object. For an unnamed fragment, that is nearly all."""
     for entry in parent.children:
         if (entry.index in in_messages and entry.text) or entry.key in _CONFIGURATION:
             continue
@@ -227,6 +233,6 @@ def _worth_a_scan(parent: Entry, *, understood: bool, in_messages: set[int]) -> 
             yield from (entry, *entry.walk()) if entry.lines() else ()
             continue
         is_sentence = entry.key in ("Reason", "Status", "Note") and entry.value.count(" ") > 2
-        if entry.text and (is_sentence or not understood or _TROUBLE.search(entry.text)):
+        if entry.text and (is_sentence or not is_identified or _INLINE_ERROR.search(entry.text)):
             yield entry
-        yield from _worth_a_scan(entry, understood=understood, in_messages=in_messages)
+        yield from _entries_to_scan(entry, is_identified=is_identified, in_messages=in_messages)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from bundle.ingest.text.describe.common import Scalars, conditions, put_scalars, rows
 from bundle.ingest.text.describe.generic import field_name
 from bundle.ingest.text.describe.outline import Entry
+from bundle.ingest.text.describe.shared_fields import Scalars, conditions, put_scalars, rows
 from bundle.ingest.text.values import (
     Fields,
+    boolean,
     known,
     label_selector,
     listed,
@@ -15,7 +16,6 @@ from bundle.ingest.text.values import (
     number_or_name,
     put,
     reference,
-    truth,
     word,
 )
 
@@ -28,7 +28,7 @@ _QUOTA_ROW = re.compile(r"([a-z][\w./-]+)\s+(\d\w*)\s+(\d\w*)")
 _POLICY_RULE = re.compile(r"(\S*)\s*\[([^\]]*)\]\s+\[([^\]]*)\]\s+\[([^\]]*)\]")
 _LIMIT_COLUMNS = ("min", "max", "defaultRequest", "default", "maxLimitRequestRatio")
 _NODE: Scalars = {
-    "Unschedulable": ("spec.unschedulable", truth),
+    "Unschedulable": ("spec.unschedulable", boolean),
     "PodCIDR": ("spec.podCIDR", known),
     "PodCIDRs": ("spec.podCIDRs", listed),
     "ProviderID": ("spec.providerID", known),
@@ -69,8 +69,8 @@ def node(root: Entry) -> Fields:
     return fields
 
 
-def node_use(root: Entry) -> dict[str, str]:
-    """What a node's pods ask for in all: `CPU REQUESTS` and the like, and `PODS`."""
+def node_allocation(root: Entry) -> dict[str, str]:
+    """The total requests and limits of a node's pods (`CPU REQUESTS` and so on), and their number (`PODS`)."""
     shown: dict[str, str] = {}
     for found in filter(None, map(_ALLOCATED.fullmatch, root["Allocated resources"].lines())):
         shown |= {f"{found[1].upper()} REQUESTS": found[2], f"{found[1].upper()} LIMITS": found[3]}
@@ -164,7 +164,7 @@ def role(root: Entry) -> Fields:
 
 
 def secret(root: Entry, data: list[str] | None) -> Fields:
-    """Only the keys are shown, so each value is its size."""
+    """`describe` shows only the keys and sizes, so each value is a size, such as `8 bytes`."""
     fields: Fields = {}
     put(fields, "type", word(root["Type"].value) or None)
     if data is not None:

@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from bundle.ingest.text.describe.outline import Entry
-from bundle.ingest.text.values import Fields, moment, number, number_or_name, put, truth
+from bundle.ingest.text.values import Fields, api_time, boolean, number, number_or_name, put
 
 _PROBES = {"Liveness": "livenessProbe", "Readiness": "readinessProbe", "Startup": "startupProbe"}
 _TIMINGS = {
@@ -25,7 +25,7 @@ _PORT = re.compile(r"(\d{1,5})/(\w+)(?: \(([\w-]+)\))?")
 
 def container_spec(entry: Entry, *, shortened: bool) -> Fields:
     spec: Fields = {"name": entry.key}
-    # These are the first and last lines that kubectl always prints, so what is not between them is not set.
+    # kubectl always prints `Image` early and `Mounts` last. If both are present, a field that is missing is not set.
     if "Image" in entry and "Mounts" in entry and not shortened:
         spec |= {"command": [], "args": [], "envFrom": [], "resources": {"limits": {}, "requests": {}}}
         spec |= {name: {} for name in _PROBES.values()}
@@ -51,7 +51,7 @@ def container_status(entry: Entry) -> Fields | None:
     status: Fields = {}
     put(status, "state", _state(entry["State"]))
     put(status, "lastState", _state(entry["Last State"]))
-    put(status, "ready", truth(entry["Ready"].value))
+    put(status, "ready", boolean(entry["Ready"].value))
     put(status, "restartCount", number(entry["Restart Count"].value))
     if not status:
         return None
@@ -69,8 +69,8 @@ def _state(entry: Entry) -> Fields | None:
     put(state, "message", "\n".join(entry["Message"].lines()) or None)
     put(state, "exitCode", number(entry["Exit Code"].value))
     put(state, "signal", number(entry["Signal"].value))
-    put(state, "startedAt", moment(entry["Started"].value))
-    put(state, "finishedAt", moment(entry["Finished"].value))
+    put(state, "startedAt", api_time(entry["Started"].value))
+    put(state, "finishedAt", api_time(entry["Finished"].value))
     return {name: state}
 
 

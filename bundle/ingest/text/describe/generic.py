@@ -1,4 +1,4 @@
-"""kubectl's describer for every other kind, which spells `lastTransitionTime` as `Last Transition Time`."""
+"""Parses kubectl's generic description of other kinds, which prints `lastTransitionTime` as `Last Transition Time`."""
 
 import re
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from bundle.ingest.text.describe.outline import Entry
 from bundle.ingest.text.values import Fields, number_or_name
 
-_SPELLED_OUT = frozenset({"Name", "Namespace", "Labels", "Annotations"})
-# An empty or single-item list looks like a mapping, so only its name tells.
+_METADATA_KEYS = frozenset({"Name", "Namespace", "Labels", "Annotations"})
+# An empty or single-item list looks like a mapping, so only its name identifies it as a list.
 _LISTS = re.compile(
     r"(?i:conditions|references|finalizers|ports|addresses|endpoints|webhooks|rules|containers|history|versions"
     r"|groups|resources|operations|names|usages|hosts|subjects|expressions|values|drivers|errors|refs)$"
@@ -23,7 +23,7 @@ def field_name(key: str) -> str:
 def generic(root: Entry) -> Fields:
     fields: Fields = {}
     for child in root.children:
-        if child.key and child.key not in _SPELLED_OUT:
+        if child.key and child.key not in _METADATA_KEYS:
             fields[field_name(child.key)] = _value(child)
     if not isinstance(fields.get("metadata", {}), dict):
         del fields["metadata"]
@@ -40,7 +40,7 @@ def _value(entry: Entry) -> Any:
     previous = ""
     for child in entry.children:
         name = field_name(child.key)
-        # Keys are sorted, so one that is out of order starts the next item of a list.
+        # Keys are sorted, so a key that is out of order starts the next item of a list.
         if name in items[-1] or (name.lower() < previous and _is_list(entry)):
             items.append({})
         items[-1][name], previous = _value(child), name.lower()

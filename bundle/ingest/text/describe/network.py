@@ -2,8 +2,8 @@
 
 import re
 
-from bundle.ingest.text.describe.common import Scalars, put_scalars, rows
 from bundle.ingest.text.describe.outline import Entry
+from bundle.ingest.text.describe.shared_fields import Scalars, put_scalars, rows
 from bundle.ingest.text.values import (
     Fields,
     known,

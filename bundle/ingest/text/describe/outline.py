@@ -8,7 +8,7 @@ from bundle.ingest.text.commands import find_command
 from bundle.ingest.text.events import starts_events
 from bundle.ingest.text.logs import log_line
 from bundle.ingest.text.paste import Paste
-from bundle.ingest.text.prose import is_plainly_prose
+from bundle.ingest.text.prose import is_certainly_prose
 from bundle.ingest.text.values import word
 
 
@@ -52,7 +52,7 @@ _DEEPEST = 40
 
 @dataclass(slots=True)
 class Entry:
-    """One line, with those indented under it. A line without a `key:` has only `text`."""
+    """One line, and the lines indented under it. A line without a `key:` has only `text`."""
 
     index: int
     text: str
@@ -64,7 +64,7 @@ class Entry:
         return any(child.key == key for child in self.children)
 
     def __getitem__(self, key: str) -> "Entry":
-        """The first child with this key; else an empty entry, which is false."""
+        """The first child with this key. If there is none, returns an empty entry, which is false."""
         for child in self.children:
             if child.key == key:
                 return child
@@ -88,7 +88,7 @@ class Entry:
 
 @dataclass(slots=True)
 class Outline:
-    """`end` is where the events start, or else the end. `shortened` says that lines were left out."""
+    """`end` is the index at which the events start or the description ends. If `shortened`, lines were left out."""
 
     root: Entry
     end: int
@@ -107,24 +107,26 @@ def read_outline(paste: Paste, start: int) -> Outline:
     indents = {start: _first_indent(paste, start)}
     base = indents[start]
     flat = _is_flat(paste, start)
-    while (index := paste.next_filled(outline.end)) < len(paste.lines) and index not in paste.fences:
+    while (index := paste.next_nonblank(outline.end)) < len(paste.lines) and index not in paste.fences:
         line = paste.lines[index]
         text = line.lstrip()
         indent = _indent(line)
-        if message_end := _end_of_unindented(paste, outline.end, indents):
+        if message_end := _end_of_unindented_value(paste, outline.end, indents):
             outline.end = message_end
             continue
-        if text == "Data" and paste.line(paste.next_filled(index + 1)).strip() == "====":
+        if text == "Data" and paste.line(paste.next_nonblank(index + 1)).strip() == "====":
             outline.end = _end_of_data(paste, index)
             outline.data = [line[base:] for line in paste.lines[index + 1 : outline.end]]
             break
         if _OMISSION.fullmatch(line):
             outline.shortened, outline.end = True, index + 1
             continue
-        if _starts_events(paste, index) or not _belongs(paste, index, indent > base, index > outline.end, flat):
+        if _starts_events(paste, index) or not _belongs_to_description(
+            paste, index, indent > base, index > outline.end, flat
+        ):
             break
         indents[index], base, outline.end = indent, min(base, indent), index + 1
-    _arrange(outline.root, paste, _restored(paste, indents) if flat else indents)
+    _build_tree(outline.root, paste, _restored_indents(paste, indents) if flat else indents)
     return outline
 
 
@@ -133,7 +135,7 @@ def _indent(line: str) -> int:
 
 
 def _first_indent(paste: Paste, start: int) -> int:
-    """Copying often starts at the first word, and so loses the first line's indentation."""
+    """The first line's original indentation. People often copy from the first word, which loses the indentation."""
     key, own = key_of(paste.lines[start]), _indent(paste.lines[start])
     peers = CONTAINER_KEYS if key in CONTAINER_KEYS else TOP_KEYS if key == "Name" else ()
     following = paste.lines[start + 1 : start + (2 if key == "Name" else 12)]
@@ -141,7 +143,7 @@ def _first_indent(paste: Paste, start: int) -> int:
 
 
 def _is_flat(paste: Paste, start: int) -> bool:
-    """Whether a forum dropped the indentation, and with it the padding after each key."""
+    """Whether a forum removed the indentation, and also the padding after each key."""
     lines = [line for line in paste.lines[start : start + 12] if line]
     return len(lines) > 1 and not any(line.startswith((" ", "\t")) for line in lines[:6]) and _has_nesting(paste, start)
 
@@ -161,7 +163,7 @@ def _starts_events(paste: Paste, index: int) -> bool:
     return starts_events(text) and not text.startswith("-")
 
 
-def _belongs(paste: Paste, index: int, indented: bool, after_blank: bool, flat: bool) -> bool:
+def _belongs_to_description(paste: Paste, index: int, indented: bool, after_blank: bool, flat: bool) -> bool:
     text = paste.lines[index].lstrip()
     key = key_of(text)
     if indented:
@@ -170,13 +172,13 @@ def _belongs(paste: Paste, index: int, indented: bool, after_blank: bool, flat: 
         return flat and not after_blank and not paste.line(index + 1).startswith("Namespace:")
     if key in TOP_KEYS or key in CONTAINER_KEYS or key in STATE_KEYS or _WITHOUT_A_KEY.match(text):
         return True
-    if after_blank or find_command(text) or is_plainly_prose(text):
+    if after_blank or find_command(text) or is_certainly_prose(text):
         return False
     return bool(_HEADING.match(text)) or (flat and not log_line(text) and not text.startswith(("Error", "NAME")))
 
 
-def _end_of_unindented(paste: Paste, end: int, indents: dict[int, int]) -> int:
-    """Takes in the further lines of a value that kubectl does not indent, and the key that follows them."""
+def _end_of_unindented_value(paste: Paste, end: int, indents: dict[int, int]) -> int:
+    """Adds the unindented lines of a multi-line value, and the key after them. Returns the next index, or 0."""
     above = key_of(paste.lines[end - 1]) if end - 1 in indents else ""
     if above == "Message":
         following = "Exit Code"
@@ -205,8 +207,8 @@ def _end_of_data(paste: Paste, start: int) -> int:
     return len(paste.lines)
 
 
-def _restored(paste: Paste, indents: dict[int, int]) -> dict[int, int]:
-    """Gives flattened lines their depth back, from the order in which kubectl prints its keys."""
+def _restored_indents(paste: Paste, indents: dict[int, int]) -> dict[int, int]:
+    """Restores the indentation of flattened lines from the order in which kubectl prints its keys."""
     depths: dict[int, int] = {}
     section, shift = "", 0
     for index, indent in indents.items():
@@ -217,7 +219,7 @@ def _restored(paste: Paste, indents: dict[int, int]) -> dict[int, int]:
         elif key in CONTAINER_LISTS or key in _AFTER_CONTAINERS:
             section, depth = key, shift
         elif section in CONTAINER_LISTS or (not section and key in ("State", "Last State", "Container ID", "Limits")):
-            starts = is_name and key_of(paste.line(paste.next_filled(index + 1))) in ("Container ID", "Image")
+            starts = is_name and key_of(paste.line(paste.next_nonblank(index + 1))) in ("Container ID", "Image")
             section, depth = section or "Containers", shift + (1 if starts else 2 if key in CONTAINER_KEYS else 3)
         elif section == "Volumes":
             depth = shift + (1 if is_name else 2)
@@ -231,7 +233,7 @@ def _restored(paste: Paste, indents: dict[int, int]) -> dict[int, int]:
     return depths
 
 
-def _arrange(root: Entry, paste: Paste, indents: dict[int, int]) -> None:
+def _build_tree(root: Entry, paste: Paste, indents: dict[int, int]) -> None:
     stack = [(-1, root)]
     for index, indent in indents.items():
         text = paste.lines[index].strip()[:_LONGEST_LINE]

@@ -1,21 +1,21 @@
-"""Pods, and the workloads that hold a template of one."""
+"""Pods, and the workloads that contain a pod template."""
 
 import re
 
-from bundle.ingest.text.describe.common import Scalars, assignments, conditions, metadata, put_scalars
 from bundle.ingest.text.describe.containers import container_spec, container_status
 from bundle.ingest.text.describe.outline import CONTAINER_KEYS, STATE_KEYS, Entry
+from bundle.ingest.text.describe.shared_fields import Scalars, assignments, conditions, metadata, put_scalars
 from bundle.ingest.text.describe.volumes import volume_source
 from bundle.ingest.text.values import (
     Fields,
     access_modes,
+    api_time,
+    boolean,
     known,
     label_selector,
     listed,
-    moment,
     number,
     put,
-    truth,
     word,
 )
 
@@ -31,7 +31,7 @@ _SPEC: Scalars = {
 }
 _POD: Scalars = {
     "Node": ("spec.nodeName", lambda text: word(text.partition("/")[0])),
-    "Start Time": ("status.startTime", moment),
+    "Start Time": ("status.startTime", api_time),
     "Status": ("status.phase", lambda text: text if text.isalpha() and text != "Terminating" else None),
     "Reason": ("status.reason", known),
     "IP": ("status.podIP", word),
@@ -49,12 +49,12 @@ _WORKLOAD: Scalars = {
     "Number of Nodes Scheduled with Up-to-date Pods": ("status.updatedNumberScheduled", number),
     "Number of Nodes Scheduled with Available Pods": ("status.numberAvailable", number),
     "Number of Nodes Misscheduled": ("status.numberMisscheduled", number),
-    "Suspend": ("spec.suspend", truth),
+    "Suspend": ("spec.suspend", boolean),
     "Schedule": ("spec.schedule", known),
     "Concurrency Policy": ("spec.concurrencyPolicy", known),
-    "Last Schedule Time": ("status.lastScheduleTime", moment),
-    "Start Time": ("status.startTime", moment),
-    "Completed At": ("status.completionTime", moment),
+    "Last Schedule Time": ("status.lastScheduleTime", api_time),
+    "Start Time": ("status.startTime", api_time),
+    "Completed At": ("status.completionTime", api_time),
 }
 _JOB: Scalars = {
     "Parallelism": ("parallelism", number),
@@ -77,7 +77,7 @@ _COUNTS = {
 
 
 def pod(root: Entry, shortened: bool) -> Fields:
-    _gather_stray_containers(root)
+    _move_container_lines(root)
     fields: Fields = {"spec": _pod_spec(root, shortened)}
     put_scalars(fields, root, _POD)
     put(fields, "status.hostIP", root["Node"].value.partition("/")[2] or None)
@@ -117,14 +117,14 @@ def workload(root: Entry, shortened: bool, kind: str) -> Fields:
 
 
 def _containers(entry: Entry) -> list[Entry]:
-    """A fragment may start among a container's lines, below its name."""
+    """The containers under an entry. A fragment that starts below a container's name gives an unnamed container."""
     named = [child for child in entry.children if child.key and child.key not in CONTAINER_KEYS and child.children]
     stray = [child for child in entry.children if child.key in CONTAINER_KEYS]
     return [Entry(entry.index, "", children=stray), *named] if stray else named
 
 
-def _gather_stray_containers(root: Entry) -> None:
-    """Puts the lines of a fragment where a whole description has them."""
+def _move_container_lines(root: Entry) -> None:
+    """Moves the container lines of a fragment to their position in a complete description."""
     if "Exit Code" in root:
         ending = [child for child in root.children if child.key in STATE_KEYS]
         state = root["Last State"] or root["State"]

@@ -1,11 +1,12 @@
 """Volumes' sources, PersistentVolumes, claims and StorageClasses."""
 
-from bundle.ingest.text.describe.common import Scalars, assignments, conditions, put_scalars
 from bundle.ingest.text.describe.generic import field_name
 from bundle.ingest.text.describe.outline import Entry
+from bundle.ingest.text.describe.shared_fields import Scalars, assignments, conditions, put_scalars
 from bundle.ingest.text.values import (
     Fields,
     access_modes,
+    boolean,
     default_class,
     known,
     namespaced_name,
@@ -13,7 +14,6 @@ from bundle.ingest.text.values import (
     pairs,
     put,
     requirements,
-    truth,
     word,
 )
 
@@ -46,7 +46,7 @@ _VOLUME: Scalars = {
 _CLASS: Scalars = {
     "Provisioner": ("provisioner", known),
     "Parameters": ("parameters", pairs),
-    "AllowVolumeExpansion": ("allowVolumeExpansion", lambda text: bool(truth(text))),
+    "AllowVolumeExpansion": ("allowVolumeExpansion", lambda text: bool(boolean(text))),
     "ReclaimPolicy": ("reclaimPolicy", known),
     "VolumeBindingMode": ("volumeBindingMode", known),
 }
@@ -63,7 +63,7 @@ def volume_source(entry: Entry) -> Fields:
         if child.key == "VolumeAttributes":
             source["volumeAttributes"] = assignments(child)
         elif child.key not in ("", "Type") and word(child.value):
-            value = truth(child.value) if child.key in ("Optional", "ReadOnly") else child.value
+            value = boolean(child.value) if child.key in ("Optional", "ReadOnly") else child.value
             source[_FIELD_NAMES.get(child.key) or field_name(child.key)] = value
     return {_SOURCE_NAMES.get(kind) or (kind.lower() if kind.isupper() else field_name(kind)): source}
 
@@ -76,7 +76,7 @@ def _projected(entry: Entry) -> list[Fields]:
             last = {"name": child.value}
             sources.append({field_name(child.key.removesuffix("Name")): last})
         elif "Optional" in child.key:
-            # Some versions print the pointer to `optional`, which is set only to say true.
+            # Some versions print the address of the `optional` pointer. People set that field only to make it true.
             last["optional"] = child.value == "true" or child.value.startswith("0x")
         elif child.key == "TokenExpirationSeconds":
             sources.append({"serviceAccountToken": {"expirationSeconds": number(child.value)}})

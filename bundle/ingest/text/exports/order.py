@@ -1,11 +1,11 @@
-"""Puts an export's records back in the order and the form in which they were written."""
+"""Restores the order and the form in which a program wrote an export's records."""
 
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
 
-from bundle.ingest.text.exports.fields import Record
+from bundle.ingest.text.exports.records import Record
 from bundle.ingest.text.logs import LINE_HEAD
 from bundle.ingest.text.structure import has_structure
 from bundle.model import LogSource
@@ -14,8 +14,11 @@ from bundle.model.lines import parse_line
 _SAMPLED = 200
 
 
-def as_written(records: list[Record]) -> Iterator[tuple[int, LogSource | None, str]]:
-    """Each line's number in the file, its source and its text. It gets its record's time, if its log shows none."""
+def original_lines(records: list[Record]) -> Iterator[tuple[int, LogSource | None, str]]:
+    """Yields each line's number in the file, its source and its text.
+
+    If a log's lines have no times, each line gets the time of its record.
+    """
     is_transcript = has_structure("\n".join(record.text for record in records[:20_000]).encode(errors="replace"))
     sampled: Counter[LogSource | None] = Counter()
     timed: Counter[LogSource | None] = Counter()
@@ -34,7 +37,7 @@ def as_written(records: list[Record]) -> Iterator[tuple[int, LogSource | None, s
 
 
 def _oldest_first(records: list[Record]) -> list[Record]:
-    """Records of one instant, such as the lines of a stack trace, are reversed with the rest."""
+    """Sorts by time. A newest-first export is reversed before that, to keep a stack trace's lines in order."""
     times = [record.time for record in records if record.time is not None]
     if sum(a > b for a, b in pairwise(times)) > sum(a < b for a, b in pairwise(times)):
         records = records[::-1]

@@ -42,7 +42,7 @@ def bundle(tmp_path):
     return opened(tmp_path, zipped(under("bundle", FILES | {"nodes/n1.zip": zipped(NODE)})))
 
 
-def test_null_as_text_is_undone(bundle):
+def test_the_string_null_is_read_as_null(bundle):
     assert (bundle.format, format_time(bundle.captured)) == ("support-bundle-kit", "2031-03-04T10:00:00Z")
     role = bundle.get("Role", "reader", "shop")
     assert (role.get("rules.0.apiGroups"), role.get("note")) == ([""], None)

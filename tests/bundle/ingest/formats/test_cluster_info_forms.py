@@ -1,4 +1,4 @@
-"""What today's kubectl does not print on a healthy cluster. tests/lab has the rest."""
+"""Output that a current kubectl does not print on a healthy cluster. tests/lab covers the rest."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Each layout is written here as its tool's source writes it."""
+"""Each test builds a layout in the way that its tool's source code writes it."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Texts that several tests read, and what a test asks of a Bundle."""
+"""Texts that several tests read, and functions that summarize a Bundle for assertions."""
 
 POD = """\
 Name:             web-6b7c9d5f4-x2x8k

@@ -78,7 +78,7 @@ def test_what_was_left_out_is_unknown():
     assert not pod.knows("spec.containers.0.resources.limits")
 
 
-def test_last_words_are_not_indented():
+def test_a_termination_message_is_not_indented():
     text = POD.replace(
         "      Exit Code:    137",
         "      Message:      starting\nName: bad\n\npanic: no config\n\n      Exit Code:    137",

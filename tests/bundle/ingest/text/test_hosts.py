@@ -28,7 +28,7 @@ def test_systemctl_status(text):
         True,
         2,
     )
-    # The lines show that this CST is America's.
+    # The journal lines show that CST means US Central time here.
     assert (unit.since, unit.age, bundle.captured) == (1772532000, 65, 1772532065)
     assert [log.source for log in bundle.logs] == [LogSource("unit", "node1", unit="k3s", utc_offset=-6 * 3600)]
     assert len(scanned(bundle)) == 2

@@ -45,7 +45,7 @@ def test_a_shortened_object_is_partial():
     assert not service.knows("spec.ports")
 
 
-def test_a_broken_part_costs_only_itself():
+def test_a_broken_part_does_not_affect_the_other_parts():
     (service,) = from_text(MANIFEST + "status:\n  a: [\n b: {\n").all("Service")
     assert (service.partial, service.get("spec.selector")) == (True, {"app": "web"})
 

@@ -1,4 +1,4 @@
-"""Reading a paste joins, sorts and drops lines, which must not part a secret from the name that gives it away."""
+"""Reading a paste joins, sorts and drops lines. That must not separate a secret from the key that identifies it."""
 
 import gzip
 import re

@@ -7,22 +7,22 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from bundle.ingest.text.sources import source_of_labels
+from bundle.ingest.text.log_sources import source_of_labels
 from bundle.model import LogSource
 from bundle.model.lines import parse_line
 from bundle.model.timestamps import epoch_stamp, read_stamp
 
-# Names are compared in lower case, without punctuation. Earlier ones are preferred.
-ONLY_IN_EXPORTS = ("line", "textpayload", "raw", "logmessage", "logentry", "logline")
-MESSAGES = (*ONLY_IN_EXPORTS, "log", "message", "body", "content", "text", "msg")
-TIMES = ("tsns", "timestamp", "time", "timegenerated", "timegeneratedutc", "date", "datetime", "ts", "eventtime")
+# Names are compared in lower case, without punctuation. Earlier names are preferred.
+EXPORT_ONLY_FIELDS = ("line", "textpayload", "raw", "logmessage", "logentry", "logline")
+MESSAGE_FIELDS = (*EXPORT_ONLY_FIELDS, "log", "message", "body", "content", "text", "msg")
+TIME_FIELDS = ("tsns", "timestamp", "time", "timegenerated", "timegeneratedutc", "date", "datetime", "ts", "eventtime")
 LABEL = re.compile(r'([\w.]+)"?\s*[=:]\s*"?([\w./-]+)')
 _DEEPEST = 6
 _WRITTEN_TIMES = ("%b %d, %Y @ %H:%M:%S.%f", "%m/%d/%Y, %I:%M:%S.%f %p", "%m/%d/%Y, %I:%M:%S %p", "%d.%m.%Y %H:%M:%S")
 
 
 class Record(NamedTuple):
-    """`line` is where it starts in the file. `text` may have several lines."""
+    """`line` is the line at which the record starts in the file. `text` may have several lines."""
 
     line: int
     time: float | None
@@ -37,7 +37,7 @@ def plain_name(name: str) -> str:
 
 def record_of(row: Mapping[str, Any], line: int) -> Record | None:
     named = {plain_name(name): value for name, value in row.items()}
-    texts = [named[name] for name in (*MESSAGES, "jsonpayloadmessage") if isinstance(named.get(name), str)]
+    texts = [named[name] for name in (*MESSAGE_FIELDS, "jsonpayloadmessage") if isinstance(named.get(name), str)]
     if not texts and not isinstance(named.get("jsonpayload"), dict):
         return None
     text = next(filter(None, texts), "") if texts else json.dumps(named["jsonpayload"], ensure_ascii=False)
@@ -55,7 +55,7 @@ def record_of(row: Mapping[str, Any], line: int) -> Record | None:
             return inner._replace(time=inner.time or time_of(named))
     error = next((fields[name] for name in ("error", "err", "error.message") if fields.get(name)), "")
     text = f"{text}: {error}" if error and str(error) not in text else text
-    # A store that parsed the line keeps its level apart. `severity` may only mean that it came from stderr.
+    # A store that parsed the line puts the level in its own field. Ignore `severity`, which may only mean stderr.
     level = str(named.get("level", "")).upper()
     if level in ("ERROR", "FATAL") and not parse_line(text[:1000]).level:
         text = f"{level} {text}"
@@ -75,7 +75,7 @@ def flattened(row: Mapping[str, Any], above: str = "") -> dict[str, Any]:
 
 
 def time_of(named: Mapping[str, Any]) -> float | None:
-    for text in (str(named[name]).strip() for name in TIMES if named.get(name)):
+    for text in (str(named[name]).strip() for name in TIME_FIELDS if named.get(name)):
         stamp, end = read_stamp(text)
         if time := (stamp if end else epoch_stamp(text)).time():
             return time

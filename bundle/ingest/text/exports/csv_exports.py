@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from bundle.ingest.text.exports.fields import MESSAGES, TIMES, Record, plain_name, record_of, time_of
-from bundle.ingest.text.sources import POD_NAME, source_of_labels
+from bundle.ingest.text.exports.records import MESSAGE_FIELDS, TIME_FIELDS, Record, plain_name, record_of, time_of
+from bundle.ingest.text.log_sources import POD_NAME, source_of_labels
 from bundle.model.timestamps import read_stamp
 
 _LEVEL = re.compile(r"(?i)trace|debug|info|warn(?:ing)?|error|fatal")
@@ -18,11 +18,11 @@ _LONGEST_CELL = 1 << 26
 
 
 def header_index(rows: Sequence[Sequence[str]]) -> int | None:
-    """Which of a table's first rows names the columns of an export."""
+    """The index of the header row among a table's first rows, or None if the table is not an export."""
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         names = set(map(plain_name, row))
-        timed = not names.isdisjoint(TIMES) or source_of_labels(dict.fromkeys(row, "a"))
-        if timed and not names.isdisjoint((*MESSAGES, "jsonpayloadmessage")) and max(map(len, row)) < 200:
+        timed = not names.isdisjoint(TIME_FIELDS) or source_of_labels(dict.fromkeys(row, "a"))
+        if timed and not names.isdisjoint((*MESSAGE_FIELDS, "jsonpayloadmessage")) and max(map(len, row)) < 200:
             return index
     return None
 
@@ -44,7 +44,7 @@ def delimiter_of(head: str) -> str | None:
 
 
 def _header_by_content(rows: Sequence[Sequence[str]]) -> list[str] | None:
-    """For a table whose header is missing or in another language: a time, perhaps a pod, and the longest cell."""
+    """Guesses a header that is missing or in another language. The longest column is the message."""
     body = list(filter(None, rows[1:_MOST_TITLE_ROWS]))
     if not body or any(len(row) != len(rows[0]) for row in body):
         return None
@@ -82,7 +82,7 @@ def csv_records(text: str, delimiter: str) -> list[Record]:
         has_header = not _is_time(rows[0][guessed.index("time")])
         rows, lines, start = [guessed, *rows[has_header:]], [0, *lines[has_header:]], 0
     if start is None:
-        # A table of kubectl's that went through a spreadsheet.
+        # A kubectl table that was saved from a spreadsheet.
         return [Record(line, None, None, "   ".join(filter(None, row))) for line, row in zip(lines, rows, strict=False)]
     header, records = rows[start], []
     for line, row in zip(lines[start + 1 :], rows[start + 1 :], strict=False):

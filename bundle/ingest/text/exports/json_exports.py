@@ -5,27 +5,34 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from bundle.ingest.text.exports.fields import MESSAGES, ONLY_IN_EXPORTS, Record, flattened, plain_name, record_of
-from bundle.ingest.text.sources import source_of_labels
+from bundle.ingest.text.exports.records import (
+    EXPORT_ONLY_FIELDS,
+    MESSAGE_FIELDS,
+    Record,
+    flattened,
+    plain_name,
+    record_of,
+)
+from bundle.ingest.text.log_sources import source_of_labels
 from bundle.model import dig
 from bundle.model.objects import dig_list
 
-_ONLY_IN_LOGS = ("level", "severity", "lvl", "levelname", "loglevel", "error", "err", "stream", "msg")
+_LOG_ONLY_FIELDS = ("level", "severity", "lvl", "levelname", "loglevel", "error", "err", "stream", "msg")
 _ENVELOPE = re.compile(r"(?:kubernetes|k8s|resource|labels|fields|stream|attributes|_source|result|tags)\b")
-_OF_AN_OBJECT = frozenset({"apiVersion", "metadata", "involvedObject", "MESSAGE"})
+_NON_EXPORT_FIELDS = frozenset({"apiVersion", "metadata", "involvedObject", "MESSAGE"})
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
-# An export is read in memory. A larger file of records that may as well be a log is streamed as one.
-_LARGEST_UNSURE = 16 << 20
+# An export is read in memory. A larger file that could be either an export or a log is streamed as a log.
+_LARGEST_AMBIGUOUS_FILE = 16 << 20
 _DEEPEST = 6
 
 
 def may_quote_output(head: bytes, size: int) -> bool:
     is_one_value = b"}\n{" not in head
-    return size < _LARGEST_UNSURE and is_one_value and head.count(b"\\n") > 2 and b'"metadata"' not in head
+    return size < _LARGEST_AMBIGUOUS_FILE and is_one_value and head.count(b"\\n") > 2 and b'"metadata"' not in head
 
 
 def quoted_output(text: str) -> list[Record] | None:
-    """The texts in one JSON value that holds a transcript or a log, as a ticket system's export does."""
+    """The strings of a JSON value that contains a transcript or a log, such as a ticket system's export."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -48,29 +55,29 @@ def json_may_be_export(head: str, size: int) -> bool:
         value = json.loads(first)
     except (ValueError, RecursionError):
         keys = {plain_name(key) for key in re.findall(r'"([\w@]+)"\s*:', head[:4096])}
-        is_known = not keys.isdisjoint((*MESSAGES, "jsonpayload", "values", "hits", "rows", "field", "scopelogs"))
+        is_known = not keys.isdisjoint((*MESSAGE_FIELDS, "jsonpayload", "values", "hits", "rows", "field", "scopelogs"))
         return is_known and "apiversion" not in keys and not re.match(r"\[(?![\s{\[])", head)
-    if not isinstance(value, dict) or not _OF_AN_OBJECT.isdisjoint(value) or record_of(value, 1) is None:
+    if not isinstance(value, dict) or not _NON_EXPORT_FIELDS.isdisjoint(value) or record_of(value, 1) is None:
         return any(True for _ in _records_in(value, 0))
-    # A program's own JSON log has a level and perhaps a pod that it is about. The readers of logs know that form.
+    # A program's own JSON log has a level, and may name a pod that a line is about. The log reader handles that format.
     fields = flattened(value)
     names = set(map(plain_name, value))
-    if not names.isdisjoint((*ONLY_IN_EXPORTS, "jsonpayload")) and isinstance(value.get("line", ""), str):
+    if not names.isdisjoint((*EXPORT_ONLY_FIELDS, "jsonpayload")) and isinstance(value.get("line", ""), str):
         return True
     if any(_ENVELOPE.match(name) and "." in name for name in fields) and source_of_labels(fields):
         return True
-    return size < _LARGEST_UNSURE and names.isdisjoint(_ONLY_IN_LOGS)
+    return size < _LARGEST_AMBIGUOUS_FILE and names.isdisjoint(_LOG_ONLY_FIELDS)
 
 
 def json_records(text: str) -> list[Record] | None:
-    """One value, one on each line, or those before the place where the file was cut."""
+    """The records in one JSON value or in JSON Lines. In a truncated file, the records before the cut."""
     records: list[Record] = []
     decoder, position, line, counted, others = json.JSONDecoder(strict=False), 0, 1, 0, 0
     while found := re.compile(r"[^\s,\]}]").search(text, position):
         position = found.start()
         line, counted = line + text.count("\n", counted, position), position
         if re.compile(r'\[\s*\{\s*"(?!field"|stream")').match(text, position):
-            position += 1  # The items of a list are taken one by one, to know their lines.
+            position += 1  # Decode the items of a list one by one, to get their line numbers.
             continue
         try:
             value, end = decoder.raw_decode(text, position) if text[position] in "{[" else (None, 0)
@@ -80,13 +87,13 @@ def json_records(text: str) -> list[Record] | None:
         if not inner:
             end = text.find("\n", position) + 1 or len(text)
             inner, others = [Record(line, None, None, text[position:end].rstrip())], others + 1
-        records += _placed(inner, text, position, end, line)
+        records += _with_line_numbers(inner, text, position, end, line)
         position = end
     return records if len(records) > others else None
 
 
-def _placed(records: list[Record], text: str, start: int, end: int, line: int) -> Iterator[Record]:
-    """Gives each record the line on which its message stands."""
+def _with_line_numbers(records: list[Record], text: str, start: int, end: int, line: int) -> Iterator[Record]:
+    """Sets each record's line number to the line that contains its message."""
     several_lines = text.find("\n", start, end - 1) >= 0
     for record in records:
         if several_lines and (word := re.search(r"[\w .:=-]{8,60}", record.text)):
@@ -119,7 +126,7 @@ def _records_in(value: Any, depth: int) -> Iterator[Record]:
             yield from _all_records(
                 [{str(cell.get("field")): cell.get("value") for cell in value if isinstance(cell, dict)}]
             )
-        case dict() if _OF_AN_OBJECT.isdisjoint(value):
+        case dict() if _NON_EXPORT_FIELDS.isdisjoint(value):
             record = record_of(value, 1)
             if record and (record.time is not None or (record.source and not depth)):
                 yield record

@@ -1,9 +1,9 @@
-"""Turns a resource's name, as somebody typed it for kubectl, into a kind and a group."""
+"""Converts a resource name, as a person types it for kubectl, into a kind and a group."""
 
 from bundle.model.kinds import KINDS, find_kind, plural_of
 
-# Custom resources that tickets often show, by group: the kind, then its short names. Where two groups share a
-# name, the first is the one meant unless the group is spelled out.
+# Custom resources that tickets often show, by group: the kind, then its short names. If two groups share a
+# name, the first group is used unless the user typed the group.
 _CUSTOM = {
     "cert-manager.io": "Certificate cert certs, CertificateRequest cr, Issuer, ClusterIssuer",
     "acme.cert-manager.io": "Order, Challenge",
@@ -45,7 +45,7 @@ _CUSTOM_NAMES = _custom_names()
 
 
 def kind_named(resource: str) -> tuple[str, str]:
-    """The kind and group of `po`, `volumes.longhorn.io` or `Widget`. An unknown one's spelling is a guess."""
+    """The kind and group of `po`, `volumes.longhorn.io` or `Widget`. An unknown kind's spelling is guessed."""
     if known := find_kind(resource):
         return known.kind, known.group
     name, _, group = resource.partition(".")

@@ -1,4 +1,4 @@
-"""Cuts the rows of a table into cells, also where the spaces between them were collapsed or shifted."""
+"""Splits the rows of a table into cells, even if the spaces between the cells were collapsed or shifted."""
 
 import re
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _SPACED_TITLE = re.compile(r"\S+(?: \S+)*")
 _COLLAPSED_TITLE = re.compile(rf"{_TWO_WORDS}|\S+")
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 _PAIRS = r"[\w./-]+: [^\s,]+(?:, [\w./-]+: [^\s,]+)*"
-# What a cell looks like where spaces cannot tell. A pattern that matches nothing marks a column that may be empty.
+# Patterns for cells that spaces cannot separate. A pattern that ends in `|` marks a column that may be empty.
 _CELLS = {
     "AGE": AGE,
     "RESTARTS": r"\d+(?: \(\S+ ago\))?",
@@ -41,7 +41,7 @@ _CELLS = {
 }
 _LONGEST_ROW = 4000
 _MOST_COLUMNS = 24
-# Each column that may be empty doubles the ways to cut a collapsed row, so these bound the search.
+# Each column that may be empty doubles the ways to split a collapsed row, so these constants limit the search.
 _MOST_OPTIONAL = 6
 _MOST_WORDS = 60
 
@@ -50,7 +50,7 @@ class Header(NamedTuple):
     titles: list[str]
     #: Where each column starts; empty if the spacing was lost.
     starts: list[int]
-    loose: str
+    collapsed_row_pattern: str
 
     def cells(self, line: str) -> dict[str, str] | None:
         """None if the line does not fit the table."""
@@ -65,7 +65,7 @@ class Header(NamedTuple):
             if not any("  " in cell for cell in cut[:-1]):
                 return dict(zip(self.titles, cut, strict=True))
         words = line.split()
-        found = re.fullmatch(self.loose, " ".join(words) + " ") if len(words) <= _MOST_WORDS else None
+        found = re.fullmatch(self.collapsed_row_pattern, " ".join(words) + " ") if len(words) <= _MOST_WORDS else None
         return dict(zip(self.titles, found.groups(""), strict=True)) if found else None
 
 

@@ -1,22 +1,22 @@
-"""Gives a nameless fragment of a description to the only pod in the paste that it can be about."""
+"""Assigns a description fragment that has no name to the only pod in the paste that it can describe."""
 
 from dataclasses import dataclass, field
 
 from bundle.model import BundleBuilder, Event, Object, Pod, Ref
 from bundle.model.ownership import possible_owners
 
-_ABOUT_A_POD = frozenset(
+_POD_EVENT_REASONS = frozenset(
     {
         "BackOff", "Failed", "FailedAttachVolume", "FailedCreatePodSandBox", "FailedMount", "FailedPostStartHook",
         "FailedScheduling", "InspectFailed", "NetworkNotReady", "Unhealthy",
     }
 )  # fmt: skip
-_NAMELESS = Ref("Pod", "", "")
+_UNNAMED_POD = Ref("Pod", "", "")
 
 
 @dataclass(slots=True)
-class Nameless:
-    """People paste a table that shows what fails, and then the telling part of that pod's description."""
+class UnnamedFragments:
+    """People often paste a table that shows a failing pod, and then only a part of that pod's description."""
 
     pods: list[Pod] = field(default_factory=list)
     #: Each table of events that names no subject.
@@ -25,23 +25,25 @@ class Nameless:
     named: dict[Ref, Pod] = field(default_factory=dict)
 
     def add_to(self, builder: BundleBuilder) -> None:
-        home = self._only_failing_pod() if self.pods or self.tables else None
+        failing_pod = self._only_failing_pod() if self.pods or self.tables else None
         for pod in self.pods:
-            builder.add_object(_renamed(pod, home) if home and not pod.ready else pod)
+            builder.add_object(_renamed(pod, failing_pod) if failing_pod and not pod.ready else pod)
         for events in self.tables:
             is_of_a_pod = any(
-                event.warning and event.reason in _ABOUT_A_POD and event.component in ("kubelet", "default-scheduler")
+                event.warning
+                and event.reason in _POD_EVENT_REASONS
+                and event.component in ("kubelet", "default-scheduler")
                 for event in events
             )
             for event in events:
-                if home and (is_of_a_pod or event.subject == _NAMELESS):
-                    event.subject = home
+                if failing_pod and (is_of_a_pod or event.subject == _UNNAMED_POD):
+                    event.subject = failing_pod
                 builder.add_event(event)
 
     def _only_failing_pod(self) -> Ref | None:
-        """Pods of one workload fail alike, so the first stands for them."""
+        """The first failing pod, if all failing pods belong to one workload. Such pods fail in the same way."""
         failing = [ref for ref, pod in self.named.items() if pod.failing]
-        workloads = {next((owner for owner, enough in possible_owners(ref) if enough), ref) for ref in failing}
+        workloads = {next((owner for owner, is_likely in possible_owners(ref) if is_likely), ref) for ref in failing}
         return failing[0] if len(workloads) == 1 else None
 
 

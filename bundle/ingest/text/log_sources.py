@@ -1,4 +1,4 @@
-"""Works out who wrote a log from its path or from the command that printed it."""
+"""Finds the source of a log from its path, its prefix, its labels or the command that printed it."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _POD_LOG = re.compile(r"(?:^|/)pods/([a-z0-9-]+)_([a-z0-9.-]+)_[0-9a-f-]+/([a-z0
 _CONTAINER_LOG = re.compile(r"([a-z0-9.-]+)_([a-z0-9-]+)_([a-z0-9-]+)-[0-9a-f]{64}\.log$")
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 _DOCKER_NAME = re.compile(r"k8s_([a-z0-9-]+)_([a-z0-9.-]+)_([a-z0-9-]+)_")
-#: A pod's name as a workload makes it: it ends in a hash without vowels, or in a StatefulSet's number.
+#: The name of a workload's pod. It ends in a hash without vowels, or in a StatefulSet's ordinal.
 POD_NAME = r"(?<![\w.-])[a-z][a-z0-9.-]{0,250}-(?:[bcdfghjklmnpqrstvwxz2456789]{5}|\d{1,3})(?![\w.-])"
 _HOST_NAME = re.compile(
     r"(?:.*(?:node|master|worker|server|agent|host|control|vm|cp|k8s|kube)[\w.-]*\d|ip-\d|\d+\.)[\w.-]*"
@@ -79,7 +79,7 @@ def _source_of_fields(
 
 @lru_cache(maxsize=1024)
 def source_of_prefix(prefix: str) -> LogSource | None:
-    """The writer that stands before a line: `[pod/web-0/app]`, `shop web-0 app`, `db-1 |`, `node2:`, `kubelet.log:`."""
+    """The writer in a line's prefix: `[pod/web-0/app]`, `shop web-0 app`, `db-1 |`, `node2:`, `kubelet.log:`."""
     if labels := re.findall(r'(\w+)="([^"]*)"', prefix):
         return source_of_labels(dict(labels))
     if file := re.search(r"[\w./-]+\.log", prefix):
@@ -102,9 +102,9 @@ def source_of_prefix(prefix: str) -> LogSource | None:
 
 
 def source_of_path(path: str) -> LogSource | None:
-    """A source of kind `unknown` tells only the node."""
+    """The writer that a file's path implies. A source of kind `unknown` identifies only the node."""
     *folders, name = PurePosixPath(path.replace("!/", "/").replace("\\", "/")).parts or ("",)
-    # Far above a file that was given by its full path, the folders are its reader's own.
+    # In an absolute path, the upper folders belong to the user's machine and do not describe the log.
     near = folders[-2:] if path.startswith("/") and "!/" not in path else folders
     node = near[near.index("nodes") + 1] if "nodes" in near[:-1] else ""
     if found := _POD_LOG.search(path):
@@ -122,7 +122,7 @@ def source_of_path(path: str) -> LogSource | None:
 
 
 def source_of_program(name: str, node: str = "") -> LogSource | None:
-    """None unless the name is that of a host's own log or of a program that runs a node."""
+    """The source for the name of a host log or a node program, such as `syslog` or `kubelet`. Otherwise None."""
     if _KERNEL.fullmatch(name):
         return LogSource("kernel", node)
     if _JOURNAL.fullmatch(name):
@@ -139,7 +139,7 @@ def _source_under_logs(folders: list[str], stem: str) -> LogSource:
 
 
 def source_of_command(command: Command, node: str) -> LogSource | None:
-    """None unless the command prints a log."""
+    """The source of the log that a command prints, or None if the command does not print a log."""
     if command.verb in ("logs", "log"):
         return _kubectl_logs(command)
     if command.program == "dmesg" or (command.program == "talosctl" and "dmesg" in command.words):

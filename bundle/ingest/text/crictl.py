@@ -1,4 +1,4 @@
-"""The table of `crictl ps -a`, which shows a node's pods when the API server cannot."""
+"""Reads the table of `crictl ps -a`, which shows a node's pods even when the API server is down."""
 
 import re
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from bundle.model.lines import UNKNOWN_YEAR, parse_line
 from bundle.model.times import format_time
 
 _HEADER = re.compile(r"CONTAINER +IMAGE +CREATED +STATE +NAME +ATTEMPT +POD ID +POD(?: +NAMESPACE)?")
-# Older versions end with the sandbox's id. Later ones add the pod, and then the namespace.
+# In older versions a row ends with the sandbox id. Later versions add the pod, and then the namespace.
 _ROW = re.compile(
     r"([0-9a-f]{12})[0-9a-f]* +\S+ +(\S+(?: \S+)+) ago +(\w+) +(\S+) +(\d{1,9}) +[0-9a-f]{12,}(?: +(\S+))?(?: +(\S+))?"
 )
@@ -39,7 +39,7 @@ def is_container_table(line: str) -> bool:
 
 
 def add_pods(paste: Paste, start: int) -> None:
-    """The pods in the table whose header is at `start`. The reader of tables adds the containers."""
+    """Adds the pods in the table whose header is at `start`. The general table reader adds the containers."""
     pods: dict[tuple[str, str], dict[str, tuple[Container, int]]] = {}
     end = start + 1
     while row := container_row(paste.line(end)):
@@ -49,7 +49,7 @@ def add_pods(paste: Paste, start: int) -> None:
         end += 1
     now = _journal_end(paste.lines)
     for (namespace, name), latest in pods.items():
-        # An init container or a Job's has exited too, but was not started more often than the others.
+        # Init containers and Job containers also show as exited, but they have no more attempts than the running ones.
         usual = max((row.attempt for row, _ in latest.values() if row.running), default=0)
         rows = [(row, index) for row, index in latest.values() if row.running or row.attempt > usual]
         if rows and name not in ("", "unknown"):
@@ -66,7 +66,7 @@ def _status(row: Container, now: float | None) -> dict[str, Any]:
 
 
 def _journal_end(lines: list[str]) -> float | None:
-    """The table gives only ages. A journal that was taken with it tells the time, and any dated line the year."""
+    """The time of the paste's last journal line, which dates the table's ages. Any dated line gives the year."""
     parsed = [(line, parse_line(line[:_LINE_HEAD])) for line in lines]
     dated = max((line.time for _, line in parsed if line.time and not line.host), default=None)
     soon = dated + 86400 if dated and int(format_time(dated)[:4]) > UNKNOWN_YEAR else None

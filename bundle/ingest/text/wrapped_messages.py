@@ -1,11 +1,11 @@
-"""Puts back together the messages that a terminal, a mail program or a person broke."""
+"""Joins the messages that a terminal, a mail program or a person split over several lines."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from bundle.ingest.text.breaks import is_within_a_token, splits_a_word
+from bundle.ingest.text.word_breaks import is_within_a_token, splits_a_word
 
 NARROWEST_TERMINAL = 72
 _MOST_PIECES = 8
@@ -25,10 +25,10 @@ _USUAL_TERMINALS = (80, 120)
 def rejoined(
     lines: Sequence[str], kept: Sequence[int], starts_entry: Callable[[str], object]
 ) -> Iterator[tuple[int, str]]:
-    """The index and whole text of each broken line among the `kept` ones, which are in rising order.
+    """The index and joined text of each wrapped line among the `kept` indexes, which are in ascending order.
 
-    A line goes on if it fills the terminal, if the lines below close a quotation that it leaves open, or if it ends in
-    mid-sentence where the next word did not fit. Otherwise what follows is a stack trace or another message.
+    A line continues if it fills the terminal, if the lines below close a quotation that it leaves open, or if it ends
+    in mid-sentence where the next word did not fit. Otherwise the next line is a stack trace or another message.
     """
     entries: dict[int, list[str]] = {}
     start = previous = -1
@@ -41,25 +41,27 @@ def rejoined(
             start = -1
         previous = index
     width = _terminal_width(entries, max((len(lines[index]) for index in kept), default=0))
-    whole = {index: _filling(pieces, width) or _quoted(pieces) for index, pieces in entries.items()}
+    whole = {
+        index: _join_full_lines(pieces, width) or _join_open_quotation(pieces) for index, pieces in entries.items()
+    }
     yield from ((index, text) for index, text in whole.items() if text)
     for index, text in _paragraphs(lines, kept, starts_entry):
         if len(text) > len(whole.get(index, "")) + _SPACING:
             yield index, text
 
 
-def was_cut_short(above: str, below: str) -> bool:
+def was_broken_in_word(above: str, below: str) -> bool:
     """Whether a terminal ended a line within a word."""
     return len(above) >= max(NARROWEST_TERMINAL, len(below)) and splits_a_word(above, below)
 
 
-def ends_open(line: str) -> bool:
-    """Whether a line stops where no message does."""
+def ends_mid_sentence(line: str) -> bool:
+    """Whether a line ends with a word or a character that cannot end a message."""
     return bool(_OPEN_END.search(line[-12:]))
 
 
 def unwrapped(start: str, lines: Sequence[str]) -> str:
-    """A message from its `start` in the first of its lines. A terminal cuts at its width, also within a word."""
+    """Joins a message that begins with `start` in the first of `lines`. A terminal may cut a line inside a word."""
     widths = {len(line) for line in lines[:-1]}
     was_cut = len(widths) == 1 and (max(widths) in _USUAL_TERMINALS or (len(lines) > 2 and max(widths) > 80))
     return ("".join((start, *lines[1:])) if was_cut else _joined([start, *lines[1:]], "\n")).strip()
@@ -75,16 +77,16 @@ def _joined(pieces: Sequence[str], separator: str) -> str:
 def _paragraphs(
     lines: Sequence[str], kept: Sequence[int], starts_entry: Callable[[str], object]
 ) -> Iterator[tuple[int, str]]:
-    """Runs of lines that were wrapped at one margin."""
+    """The groups of consecutive lines that were wrapped at the same margin."""
     pieces: list[str] = []
     start = margin = 0
     for index in (*kept, -1):
         line = lines[index]
         follows = pieces and index == start + len(pieces) and len(pieces) < _MOST_PIECES
-        if follows and was_cut_short(pieces[-1], line):
+        if follows and was_broken_in_word(pieces[-1], line):
             pieces.append(line)
             continue
-        if follows and _goes_on(pieces, line):
+        if follows and _continues(pieces, line):
             margin = min(margin, len(pieces[-1]) + len(line.split(None, 1)[0]))
             if margin >= max(NARROWEST_TERMINAL, len(line), *map(len, pieces)) and not starts_entry(line):
                 pieces.append(line)
@@ -94,44 +96,44 @@ def _paragraphs(
         start, pieces, margin = index, [line], _WIDEST_PAGE
 
 
-def _goes_on(pieces: list[str], line: str) -> bool:
+def _continues(pieces: list[str], line: str) -> bool:
     last = pieces[-1]
-    if len(last) > _WIDEST_PAGE or not line.strip() or _is_cut(last) or _FRAME_OR_FIELD.match(line):
+    if len(last) > _WIDEST_PAGE or not line.strip() or _is_cut_by_pager(last) or _FRAME_OR_FIELD.match(line):
         return False
     if len(_COLUMN_GAP.findall(line)) > 1:
         return False
     if line.split(None, 1)[0] == next(iter(pieces[0].split(None, 1)), ""):
         return False
-    return ends_open(last) or not (last.endswith(".") or _NEW_MESSAGE.match(line))
+    return ends_mid_sentence(last) or not (last.endswith(".") or _NEW_MESSAGE.match(line))
 
 
 def _terminal_width(entries: dict[int, list[str]], longest: int) -> int:
-    """0 unless several lines that go on are exactly as long as the longest."""
-    lengths = Counter(len(piece) for pieces in entries.values() for piece in pieces[:-1] if not _is_cut(piece))
+    """The terminal's width. Returns 0 unless several continued lines are exactly as long as the longest line."""
+    lengths = Counter(len(piece) for pieces in entries.values() for piece in pieces[:-1] if not _is_cut_by_pager(piece))
     return longest if longest >= NARROWEST_TERMINAL and lengths[longest] > 1 else 0
 
 
-def _filling(pieces: list[str], width: int) -> str:
+def _join_full_lines(pieces: list[str], width: int) -> str:
     whole = ""
     for piece in pieces:
-        # A break after a space leaves the line one short, since trailing spaces are gone.
+        # A line that was broken after a space is one character shorter, because trailing spaces were removed.
         if not width or len(piece) < width - 1:
             return whole and whole + piece
         whole += piece.ljust(width)
     return whole.rstrip()
 
 
-def _quoted(pieces: list[str]) -> str:
+def _join_open_quotation(pieces: list[str]) -> str:
     quotes = 0
     for count, piece in enumerate(pieces, start=1):
         quotes += len(_QUOTE.findall(piece))
         if quotes % 2 == 0:
             return _joined(pieces[:count], " ").strip() if count > 1 else ""
-        if _is_cut(piece):
+        if _is_cut_by_pager(piece):
             break
     return ""
 
 
-def _is_cut(piece: str) -> bool:
-    """By a pager, which drops the rest."""
+def _is_cut_by_pager(piece: str) -> bool:
+    """Whether a pager cut the line and dropped the rest."""
     return piece.endswith((">", "…"))

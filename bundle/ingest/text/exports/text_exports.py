@@ -1,10 +1,10 @@
-"""The plain text that Grafana and logcli export: a time, perhaps labels, and the line."""
+"""The plain text that Grafana and logcli export: a time, optional labels, and the log line."""
 
 import re
 from collections.abc import Iterator
 
-from bundle.ingest.text.exports.fields import LABEL, Record
-from bundle.ingest.text.sources import source_of_labels
+from bundle.ingest.text.exports.records import LABEL, Record
+from bundle.ingest.text.log_sources import source_of_labels
 from bundle.model.timestamps import read_stamp
 
 _LISTED = re.compile(
@@ -13,8 +13,11 @@ _LISTED = re.compile(
 )
 
 
-def is_listing(head: str) -> bool:
-    """Grafana's and logcli's plain text. A program may put a tab after its time too, but writes oldest first."""
+def is_text_export(head: str) -> bool:
+    """Whether a text is Grafana's or logcli's export, which has the newest line first.
+
+    A program may also put a tab after its time, but a program writes the oldest line first.
+    """
     lines = head.split("\n", 20)[:20]
     rows = list(filter(None, map(_LISTED.match, lines)))
     if head.startswith("Common labels: ") or len(rows) < 2:
@@ -23,7 +26,7 @@ def is_listing(head: str) -> bool:
     return bool(_LISTED.match(head)) and times[0] > times[-1] and times == sorted(times, reverse=True)
 
 
-def listed_records(text: str) -> Iterator[Record]:
+def text_export_records(text: str) -> Iterator[Record]:
     common: dict[str, str] = {}
     record: Record | None = None
     for number, line in enumerate(text.removesuffix("\n").split("\n"), start=1):

@@ -1,11 +1,11 @@
-"""Which of the API's fields each column of a `kubectl get` table shows."""
+"""Maps each column of a `kubectl get` table to the API field that it shows."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 from bundle.ingest.text import values
-from bundle.ingest.text.values import Fields, known, number, put, truth, word
+from bundle.ingest.text.values import Fields, boolean, known, number, put, word
 
 _Cells = dict[str, str]
 _Column = tuple[str, str, Callable[[str], Any]]
@@ -39,13 +39,13 @@ def _condition(name: str) -> Callable[[str], list[Fields] | None]:
 
 
 _SELECTOR: _Column = ("SELECTOR", "spec.selector", values.label_selector)
-_READY_OF_WANTED: tuple[_Column, ...] = (
+_READY_AND_DESIRED: tuple[_Column, ...] = (
     ("READY", "status.readyReplicas", _before_slash),
     ("READY", "spec.replicas", _after_slash),
     ("DESIRED", "spec.replicas", number),
     ("CURRENT", "status.replicas", number),
 )
-_REPLICAS: tuple[_Column, ...] = (*_READY_OF_WANTED[2:], ("READY", "status.readyReplicas", number))
+_REPLICAS: tuple[_Column, ...] = (*_READY_AND_DESIRED[2:], ("READY", "status.readyReplicas", number))
 _COLUMNS: dict[str, tuple[_Column, ...]] = {
     "Pod": (("NODE", "spec.nodeName", word), ("IP", "status.podIP", word)),
     "Node": (
@@ -64,12 +64,12 @@ _COLUMNS: dict[str, tuple[_Column, ...]] = {
     ),
     "Endpoints": (("ENDPOINTS", "subsets", values.subsets),),
     "Deployment": (
-        *_READY_OF_WANTED,
+        *_READY_AND_DESIRED,
         ("UP-TO-DATE", "status.updatedReplicas", number),
         ("AVAILABLE", "status.availableReplicas", number),
         _SELECTOR,
     ),
-    "StatefulSet": _READY_OF_WANTED,
+    "StatefulSet": _READY_AND_DESIRED,
     "ReplicaSet": (*_REPLICAS, _SELECTOR),
     "ReplicationController": _REPLICAS,
     "DaemonSet": (
@@ -91,7 +91,7 @@ _COLUMNS: dict[str, tuple[_Column, ...]] = {
         ),
         _SELECTOR,
     ),
-    "CronJob": (("SCHEDULE", "spec.schedule", word), ("SUSPEND", "spec.suspend", truth)),
+    "CronJob": (("SCHEDULE", "spec.schedule", word), ("SUSPEND", "spec.suspend", boolean)),
     "PersistentVolumeClaim": (
         ("STATUS", "status.phase", _phase),
         ("VOLUME", "spec.volumeName", word),
@@ -113,14 +113,14 @@ _COLUMNS: dict[str, tuple[_Column, ...]] = {
         ("PROVISIONER", "provisioner", word),
         ("RECLAIMPOLICY", "reclaimPolicy", word),
         ("VOLUMEBINDINGMODE", "volumeBindingMode", word),
-        ("ALLOWVOLUMEEXPANSION", "allowVolumeExpansion", truth),
+        ("ALLOWVOLUMEEXPANSION", "allowVolumeExpansion", boolean),
         ("NAME", "metadata.annotations", lambda text: values.default_class(text.endswith("(default)"))),
     ),
     "VolumeAttachment": (
         ("ATTACHER", "spec.attacher", word),
         ("PV", "spec.source.persistentVolumeName", word),
         ("NODE", "spec.nodeName", word),
-        ("ATTACHED", "status.attached", truth),
+        ("ATTACHED", "status.attached", boolean),
     ),
     "Ingress": (("CLASS", "spec.ingressClassName", word), ("ADDRESS", "status.loadBalancer", values.load_balancer)),
     "IngressClass": (("CONTROLLER", "spec.controller", word),),
@@ -176,8 +176,8 @@ def fields_of_row(kind: str, group: str, cells: _Cells) -> Fields:
         template = "spec.jobTemplate.spec.template" if kind == "CronJob" else "spec.template"
         containers = [{"name": name, "image": image} for name, image in zip(names, images, strict=False)]
         put(fields, f"{template}.spec.containers", containers)
-    if built_in and kind in _FURTHER:
-        _FURTHER[kind](fields, cells)
+    if built_in and kind in _EXTRA_READERS:
+        _EXTRA_READERS[kind](fields, cells)
     return fields
 
 
@@ -201,4 +201,4 @@ def _quota_use(fields: Fields, cells: _Cells) -> None:
         put(fields, path, {name: hard for name, _, hard in shown})
 
 
-_FURTHER = {"Node": _node_addresses, "Service": _external_address, "ResourceQuota": _quota_use}
+_EXTRA_READERS = {"Node": _node_addresses, "Service": _external_address, "ResourceQuota": _quota_use}

@@ -1,4 +1,4 @@
-"""A host's disks, memory, clock and certificates, from the commands that show them."""
+"""Reads a host's disks, memory, clock and certificates from the output of `df`, `free` and similar commands."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _DF_HEADER = re.compile(r"\s*+(?:Filesystem|文件系统|檔案系統|Dateisyste
 _DF_ROW = re.compile(
     rf"\s*+(?:(\S+)\s+)??(?:[a-z][\w.]*\s+)?({_AMOUNT})\s+{_AMOUNT}\s+({_AMOUNT})\s+(?:(\d{{1,3}})%|-)\s+(/.*)"
 )
-# `df -a` also lists mounts that another one hides.
+# `df -a` also lists mounts that are hidden by another mount.
 _DF_UNMEASURED = re.compile(r"\S+(?: +\S+)?(?: +-){4} +/.*")
 _DF_BLOCKS = re.compile(r"(\d{1,9})([kKMG]?)B?-")
 _INODES = re.compile(r"I[Nn]odes?\b|IUse%|\(I\)")
@@ -60,7 +60,7 @@ def read_df(paste: Paste, start: int) -> int:
         paste.add_fact(disk)
         end += 1 + wrapped
     if end > start:
-        paste.note("disk use", start, end)
+        paste.add_passage("disk use", start, end)
     return end
 
 
@@ -83,7 +83,7 @@ def read_free(paste: Paste, start: int) -> int:
         swap_used=_bytes(swap[1], unit) if len(swap) > 1 else None,
     )
     paste.add_fact(fact)
-    paste.note("memory use", start, end)
+    paste.add_passage("memory use", start, end)
     return end
 
 
@@ -91,7 +91,7 @@ def _unit_of_free(paste: Paste, memory: list[str]) -> int:
     if paste.command.program == "free":
         flags = (("b", "bytes"), ("k", "kibi"), ("m", "mebi"), ("g", "gibi"))
         return next((1 << 10 * power for power, names in enumerate(flags) if any(map(paste.command.has, names))), 1024)
-    # With no command, take the smallest unit that gives the host half a gigabyte.
+    # Without the command, use the smallest unit that gives the host at least half a gigabyte.
     total = _bytes(memory[0], 1) if memory else 1 << 20
     return next((unit for unit in (1, 1 << 10, 1 << 20) if total * unit >= 1 << 29), 1 << 30)
 
@@ -113,7 +113,7 @@ def read_meminfo(paste: Paste, start: int) -> int:
             swap_used=sizes["SwapTotal"] - sizes["SwapFree"] if sizes.keys() >= {"SwapTotal", "SwapFree"} else None,
         )
         paste.add_fact(fact)
-        paste.note("memory use", start, end)
+        paste.add_passage("memory use", start, end)
     return end
 
 
@@ -133,7 +133,7 @@ def read_clock(paste: Paste, start: int) -> int:
     time, synchronized = stamp.time() if stamp.year else None, answer == "yes" if answer else None
     sighting = paste.sighting(start, end)
     paste.add_fact(Clock(node=paste.node, sighting=sighting, time=time, synchronized=synchronized))
-    paste.note("clock", start, end)
+    paste.add_passage("clock", start, end)
     return end
 
 
@@ -142,7 +142,7 @@ def read_certificate(paste: Paste, start: int) -> int:
         name, month, day, year, clock = row.groups()
         expiry = read_stamp(f"{month} {day} {clock}:00 {year}")[0].time()
         paste.add_fact(Certificate(node=paste.node, sighting=paste.sighting(start), path=name, not_after=expiry))
-        paste.note("certificates", start, start + 1)
+        paste.add_passage("certificates", start, start + 1)
         return start + 1
     if not _X509_START.match(paste.lines[start]):
         return start
@@ -165,7 +165,7 @@ def read_certificate(paste: Paste, start: int) -> int:
         not_after=read_stamp(fields.get("notafter", ""))[0].time(),
     )
     paste.add_fact(fact)
-    paste.note("certificates", start, end)
+    paste.add_passage("certificates", start, end)
     return end
 
 
@@ -183,7 +183,7 @@ def _x509_lines(paste: Paste, start: int) -> Iterator[int]:
 
 
 def _certificate_path(paste: Paste, start: int) -> str:
-    """From the line above, where a loop printed it, else from the command, else the file's own."""
+    """The path on the line above (as a shell loop prints it), else in the command, else the input's own path."""
     if start and (found := _X509_PATH.fullmatch(paste.lines[start - 1])):
         return found[1]
     return next((word for word in paste.command.words if _X509_PATH.fullmatch(word)), paste.path)

@@ -1,10 +1,10 @@
-"""Reads the `==> name <==` headings that `minikube logs` prints, and `tail` and `head` when given several files."""
+"""Reads the `==> name <==` headings that `minikube logs` prints, and that `tail` and `head` print for several files."""
 
 import re
 from collections.abc import Sequence
 
-from bundle.ingest.text.runtime import container_row
-from bundle.ingest.text.sources import source_of_path, source_of_program
+from bundle.ingest.text.crictl import container_row
+from bundle.ingest.text.log_sources import source_of_path, source_of_program
 from bundle.model import LogSource
 from bundle.model.lines import parse_line
 
@@ -17,7 +17,7 @@ def is_heading(line: str) -> bool:
     return line.startswith("==> ") and bool(_HEADING.fullmatch(line))
 
 
-class Sections:
+class Headings:
     def __init__(self, lines: Sequence[str]) -> None:
         self._containers = {row.id: row for row in map(container_row, lines) if row}
         journal = (parse_line(line[:200]) for line in lines if "kubelet[" in line[:200])
