@@ -1,4 +1,4 @@
-"""What a bundle is, and how one is made. docs/api.md describes this interface."""
+"""The Bundle model, and the code that makes bundles. docs/api.md describes this interface."""
 
 import os
 from importlib import import_module

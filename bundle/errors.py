@@ -2,4 +2,4 @@
 
 
 class KubecaseError(Exception):
-    """The job cannot be done. The message is one line that names the cause and the way out."""
+    """The command cannot continue. The message is one line that gives the cause and what to do about it."""

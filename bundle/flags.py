@@ -1,4 +1,4 @@
-"""The flags of every command that reads an input: the limits on it, and the key that opens it."""
+"""The flags of every command that reads an input: the input limits, and the key that decrypts a bundle."""
 
 import functools
 import os
@@ -35,13 +35,13 @@ def limit_options(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: value for name, *_ in _FLAGS if (value := options.pop(name)) is not None}
         command(*arguments, limits=Limits(**given), **options)
 
-    for name, kind, metavar, meaning in reversed(_FLAGS):
-        click.option("--" + name.replace("_", "-"), type=kind, metavar=metavar, help=meaning)(with_limits)
+    for name, kind, metavar, help_text in reversed(_FLAGS):
+        click.option("--" + name.replace("_", "-"), type=kind, metavar=metavar, help=help_text)(with_limits)
     return _identity_option(with_limits)
 
 
 def _use_identities(_context: click.Context, _parameter: click.Parameter, files: tuple[str, ...]) -> None:
-    """Through the environment, the keys also reach worker processes."""
+    """Puts the key files in the environment, so that worker processes get them too."""
     if files:
         os.environ["KUBECASE_IDENTITY"] = os.pathsep.join(files)
 
@@ -60,12 +60,12 @@ _identity_option = click.option(
 _FLAGS: tuple[tuple[str, Any, str, str], ...] = (
     ("max_expanded", SIZE, "SIZE", "Unpack at most this much. [default: 100 times the input, at least 2 GB]"),
     ("max_members", _COUNT, "N", f"Open at most this many files. [default: {DEFAULT_LIMITS.max_members}]"),
-    ("max_depth", _COUNT, "N", f"Open archives in archives this deep. [default: {DEFAULT_LIMITS.max_depth}]"),
+    ("max_depth", _COUNT, "N", f"Open nested archives to this depth. [default: {DEFAULT_LIMITS.max_depth}]"),
     (
         "max_object_size",
         SIZE,
         "SIZE",
-        f"The largest Kubernetes object. [default: {human_size(DEFAULT_LIMITS.max_object_size)}]",
+        f"The size limit for one Kubernetes object. [default: {human_size(DEFAULT_LIMITS.max_object_size)}]",
     ),
-    ("max_aliases", _COUNT, "N", f"Values that YAML aliases may repeat. [default: {DEFAULT_LIMITS.max_aliases}]"),
+    ("max_aliases", _COUNT, "N", f"How many values YAML aliases may repeat. [default: {DEFAULT_LIMITS.max_aliases}]"),
 )

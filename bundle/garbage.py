@@ -1,4 +1,4 @@
-"""Spares bulk work the garbage collector."""
+"""Pauses the garbage collector during bulk work."""
 
 import gc
 from collections.abc import Iterator

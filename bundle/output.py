@@ -23,7 +23,7 @@ def check_output(
         raise KubecaseError(f"{path} is a folder. Give the output a file name.")
     if not path.exists():
         if not target.parent.is_dir():
-            raise KubecaseError(f"The folder {path.parent} does not exist. Make it, or give the output another name.")
+            raise KubecaseError(f"The folder {path.parent} does not exist. Create it, or give the output another name.")
         return
     if not path.is_file():
         return
@@ -32,7 +32,7 @@ def check_output(
         try:
             source = os.fstat(0) if name == "-" else Path(name).stat()
         except OSError:
-            continue  # Reading it will say what is wrong.
+            continue  # The error is reported later, when the input is read.
         if os.path.samestat(source, path.stat()):
             raise KubecaseError(f"{path} is an input, so it is not overwritten. Give the output another name.")
         if any(os.path.samestat(source, folder.stat()) for folder in folders) and not is_earlier_output(path):
@@ -46,9 +46,10 @@ def check_output(
 
 @contextmanager
 def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the name only once it is whole. A link is followed; a pipe or a device is written directly.
+    """Opens a temporary file, which replaces `path` only after it is completely written.
 
-    A `private` file gets mode 0600. Any other keeps the mode of the file that it replaces, or follows the umask.
+    A link is followed. A pipe or a device is written directly.
+    A `private` file gets mode 0600. Other files keep the mode of the replaced file, or follow the umask.
     """
     try:
         if path.exists() and not path.is_file():
@@ -56,18 +57,18 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
                 yield stream
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".kubecase-{secrets.token_hex(6)}")
+        temporary = target.with_name(f".kubecase-{secrets.token_hex(6)}")
         mode = 0o600 if private else 0o666
         try:
-            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 if not private and target.exists():
-                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                    temporary.chmod(stat.S_IMODE(target.stat().st_mode))
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -75,7 +76,7 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
 
 
 def write_output(path: Path, content: str | bytes, *, private: bool = True) -> None:
-    """`replacing`, for content that is already whole. Text is written as UTF-8."""
+    """Writes the content through `replacing`. Text is written as UTF-8."""
     with replacing(path, private=private) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 

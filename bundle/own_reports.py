@@ -1,4 +1,4 @@
-"""Knows a report that kubecase wrote. It is no evidence, and a later report may replace it."""
+"""Recognises a report that kubecase wrote. Such a file is not evidence, so a later report may overwrite it."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ _START = re.compile(
 
 
 def is_own_report(head: str) -> bool:
-    """Whether a file that begins so is a report, in any format. A ticket that only quotes one is not."""
+    """Whether a file that starts with `head` is a report, in any format. A ticket that quotes a report is not."""
     return bool(_START.match(head[:HEAD_SIZE].lstrip()))
 
 

@@ -23,7 +23,7 @@ class Mistake(NamedTuple):
 
 @cache
 def schema(name: str) -> dict[str, Any]:
-    """The content of `<name>.schema.json`, which lies inside the package in a wheel and beside it in a checkout."""
+    """Loads `<name>.schema.json`. The file is inside the package in a wheel, and next to the package in a checkout."""
     package = Path(__file__).parent
     folder = package / "_schemas" if (package / "_schemas").is_dir() else package.parent / "schemas"
     found: dict[str, Any] = json.loads((folder / f"{name}.schema.json").read_bytes())
@@ -31,7 +31,7 @@ def schema(name: str) -> dict[str, Any]:
 
 
 def mistakes(name: str, document: object) -> list[Mistake]:
-    """Where a document departs from a schema; nothing if it is valid."""
+    """Returns the ways in which a document violates the schema `name`. The list is empty for a valid document."""
     return [_mistake(error) for error in _validator(name).iter_errors(document)]
 
 

@@ -1,4 +1,4 @@
-"""Keeps text from a bundle from acting on a terminal."""
+"""Terminal output: escapes control characters from a bundle, and handles colour, closed pipes and sizes."""
 
 import os
 import re
@@ -21,13 +21,13 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def discard_output() -> None:
-    """For when the reader of standard output has gone. Python would fail once more as it flushes at exit."""
+    """Sends stdout to the null device after its pipe was closed. Otherwise, Python's flush at exit fails again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager
 def reader_may_leave() -> Iterator[None]:
-    """Goes on after a closed pipe, so that the exit code still tells the result."""
+    """Ignores a closed pipe on stdout, so that the exit code still reports the result."""
     try:
         yield
     except BrokenPipeError:

@@ -50,22 +50,42 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str) -> i
     type=click.Path(dir_okay=False, path_type=Path),
     help="The bundle to write.  [default: kubecase-TIME.tar.gz]",
 )
-@click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="As for kubectl.")
-@click.option("--context", metavar="NAME", help="As for kubectl.")
-@click.option("-n", "--namespace", "namespaces", metavar="NAME", multiple=True, help="Only this namespace; repeatable.")
+@click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="The same as in kubectl.")
+@click.option("--context", metavar="NAME", help="The same as in kubectl.")
 @click.option(
-    "--exclude-namespace", metavar="NAME", multiple=True, help="Leave out its objects and pod logs; repeatable."
+    "-n", "--namespace", "namespaces", metavar="NAME", multiple=True, help="Collect only this namespace; repeatable."
+)
+@click.option(
+    "--exclude-namespace",
+    metavar="NAME",
+    multiple=True,
+    help="Leave out this namespace's objects and pod logs; repeatable.",
 )
 @click.option("--exclude-kind", metavar="KIND", multiple=True, help="Leave out objects of this kind; repeatable.")
 @click.option("--no-logs", is_flag=True, help="Leave out pod logs, journals and log files.")
 @click.option(
-    "--since", metavar="TIME", default="24h", show_default=True, callback=_seconds, help="How far back logs go."
+    "--since",
+    metavar="TIME",
+    default="24h",
+    show_default=True,
+    callback=_seconds,
+    help="Collect logs from this far back.",
 )
 @click.option(
-    "--timeout", metavar="TIME", default="10m", show_default=True, callback=_seconds, help="Then write what there is."
+    "--timeout",
+    metavar="TIME",
+    default="10m",
+    show_default=True,
+    callback=_seconds,
+    help="Stop after this time, and write what was collected.",
 )
 @click.option(
-    "--max-size", metavar="SIZE", default="500MB", show_default=True, type=SIZE, help="Of the bundle, compressed."
+    "--max-size",
+    metavar="SIZE",
+    default="500MB",
+    show_default=True,
+    type=SIZE,
+    help="The maximum size of the compressed bundle.",
 )
 @click.option(
     "--max-log-size",
@@ -73,12 +93,12 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str) -> i
     default="25MB",
     show_default=True,
     type=SIZE,
-    help="Of each log; the newest lines are kept.",
+    help="The maximum size of each log; the newest lines are kept.",
 )
-@click.option("--ssh-config", type=_FILE, help="As ssh -F.")
-@click.option("--ssh-user", metavar="USER", help="The user on the nodes.")
-@click.option("-i", "--identity", "keys", type=_FILE, multiple=True, help="A private key, as ssh -i; repeatable.")
-@click.option("-J", "--jump", metavar="HOST", help="A jump host, as ssh -J.")
+@click.option("--ssh-config", type=_FILE, help="The SSH config file, as in ssh -F.")
+@click.option("--ssh-user", metavar="USER", help="The user to log in as on the nodes.")
+@click.option("-i", "--identity", "keys", type=_FILE, multiple=True, help="A private key, as in ssh -i; repeatable.")
+@click.option("-J", "--jump", metavar="HOST", help="A jump host, as in ssh -J.")
 @click.option(
     "--node",
     "hosts",
@@ -89,21 +109,31 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str) -> i
 @click.option("--local", is_flag=True, help="Read this machine instead of logging in to the nodes.")
 @click.option("--node-pods", is_flag=True, help="Read each node through a short-lived privileged pod instead of SSH.")
 @click.option(
-    "--node-pod-image", metavar="IMAGE", default="busybox:1.37", show_default=True, help="It needs sh and nsenter."
+    "--node-pod-image",
+    metavar="IMAGE",
+    default="busybox:1.37",
+    show_default=True,
+    help="The image for --node-pods. It needs sh and nsenter.",
 )
 @click.option(
-    "--node-pod-namespace", metavar="NAME", default="kube-system", show_default=True, help="Where the pods run."
+    "--node-pod-namespace",
+    metavar="NAME",
+    default="kube-system",
+    show_default=True,
+    help="The namespace for --node-pods.",
 )
-@click.option("--no-ssh", is_flag=True, help="Use only the API.")
-@click.option("--no-api", is_flag=True, help="Use only --node or --local.")
-@click.option("--spec", type=_FILE, help="A vendor's YAML file of more to collect and to mask.")
+@click.option("--no-ssh", is_flag=True, help="Do not log in to the nodes over SSH.")
+@click.option("--no-api", is_flag=True, help="Do not use the API server; needs --node or --local.")
+@click.option("--spec", type=_FILE, help="A vendor's YAML file that lists more things to collect and to mask.")
 @click.option("--accept-commands", is_flag=True, help="Run the spec's commands and probes without asking.")
 @click.option(
-    "--pseudonymize", is_flag=True, help="Replace addresses, host names and domains; the map stays beside the bundle."
+    "--pseudonymize",
+    is_flag=True,
+    help="Replace addresses, host names and domains with pseudonyms. The map is saved in a separate file.",
 )
 @encrypt_option
 @click.option("--dry-run", is_flag=True, help="List what would be read or run, and stop.")
-@click.option("--print-rbac", is_flag=True, help="Print the least role that a collection needs, and stop.")
+@click.option("--print-rbac", is_flag=True, help="Print the minimal RBAC role that a collection needs, and stop.")
 @click.option("--strict", is_flag=True, help="Exit 1 if there is any gap.")
 def command(output: Path | None, dry_run: bool, print_rbac: bool, strict: bool, **flags: Any) -> None:
     """Collect a cluster into one file that is safe to send.
@@ -143,7 +173,7 @@ def _options(flags: dict[str, Any]) -> "Options":
     from bundle.collect.spec import Spec, read_spec
 
     if flags["no_api"] and not (flags["hosts"] or flags["local"] or _is_given("print_rbac")):
-        raise click.UsageError("Without the API, no node is known: add --node HOST or --local.")
+        raise click.UsageError("--no-api needs to know which nodes to read: add --node HOST or --local.")
     if flags["no_ssh"] and flags["hosts"] and not flags["node_pods"]:
         raise click.UsageError("--node needs SSH: leave out --no-ssh.")
     if flags["local"] and os.name == "nt":
@@ -206,16 +236,16 @@ def _show_spec(options: "Options", accepted: bool) -> None:
             "The spec has commands or probes to run on the nodes. Read them with --dry-run, then add --accept-commands."
         )
     if spec.reason:
-        _say(" ".join(spec.reason.split()))
+        _print_stderr(" ".join(spec.reason.split()))
     if needs_consent or any(item.reason for item in (*spec.namespaces, *spec.node_items)):
-        _say("The spec asks for the following. Commands and probes run on the nodes, as root where possible.")
-        _say("\n".join(spec_plan(spec)))
+        _print_stderr("The spec asks for the following. Commands and probes run on the nodes, as root where possible.")
+        _print_stderr("\n".join(spec_plan(spec)))
     try:
         if not needs_consent or accepted or click.confirm("Run them?", err=True):
             return
     except click.Abort:
         pass
-    raise KubecaseError("The spec's commands were not accepted. Take them out of the spec, or collect without it.")
+    raise KubecaseError("The spec's commands were not accepted. Remove them from the spec, or collect without it.")
 
 
 def _collect(options: "Options", output: Path) -> Sequence["Gap"]:
@@ -225,34 +255,34 @@ def _collect(options: "Options", output: Path) -> Sequence["Gap"]:
     gaps = collect(options, output)
     click.echo(f"Wrote {printable(str(output))} ({human_size(output.stat().st_size)})")
     if options.pseudonymize:
-        _say(f"The map of pseudonyms is in {pseudonym_map_path(output)}. Keep it; do not send it.")
-    _report(gaps)
+        _print_stderr(f"The map of pseudonyms is in {pseudonym_map_path(output)}. Keep it; do not send it.")
+    _print_gaps(gaps)
     if options.encrypt_to:
-        _say("\nThe bundle is encrypted. Only the holders of these keys can read it:")
-        _say("\n".join(f"  {key}" for key in options.encrypt_to))
+        _print_stderr("\nThe bundle is encrypted. Only the holders of these keys can read it:")
+        _print_stderr("\n".join(f"  {key}" for key in options.encrypt_to))
     else:
         program = click.get_current_context().find_root().info_name
-        _say(f"\nBefore you send it, run: {program} inspect --review {shlex.quote(str(output))}")
+        _print_stderr(f"\nBefore you send it, run: {program} inspect --review {shlex.quote(str(output))}")
     return gaps
 
 
-def _report(gaps: Sequence["Gap"]) -> None:
-    """Gaps that are closed the same way are shown together."""
+def _print_gaps(gaps: Sequence["Gap"]) -> None:
+    """Prints the gaps. Gaps with the same code and remedy are shown together."""
     groups: dict[tuple[str, str], list[Gap]] = {}
     for gap in gaps:
         groups.setdefault((gap.code, gap.remedy), []).append(gap)
     if gaps:
-        _say(f"\n{len(gaps)} {'gap' if len(gaps) == 1 else 'gaps'}:")
-    for (code, remedy), alike in groups.items():
-        _say(f"\n{code}")
-        for gap in alike[:_SOURCES_SHOWN]:
-            _say(f"  {gap.source}: {gap.message}")
-        if rest := [gap.source for gap in alike[_SOURCES_SHOWN:]]:
+        _print_stderr(f"\n{len(gaps)} {'gap' if len(gaps) == 1 else 'gaps'}:")
+    for (code, remedy), grouped in groups.items():
+        _print_stderr(f"\n{code}")
+        for gap in grouped[:_SOURCES_SHOWN]:
+            _print_stderr(f"  {gap.source}: {gap.message}")
+        if rest := [gap.source for gap in grouped[_SOURCES_SHOWN:]]:
             more = f", and {len(rest) - 60} more that `kubecase inspect` lists" if len(rest) > 60 else ""
-            _say(click.wrap_text(f"Also: {', '.join(rest[:60])}{more}", 110, "  ", "    "))
+            _print_stderr(click.wrap_text(f"Also: {', '.join(rest[:60])}{more}", 110, "  ", "    "))
         if remedy:
-            _say(f"  To close it: {remedy}")
+            _print_stderr(f"  To fix: {remedy}")
 
 
-def _say(text: str) -> None:
+def _print_stderr(text: str) -> None:
     click.echo(printable(text), err=True)

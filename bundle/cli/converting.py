@@ -1,4 +1,4 @@
-"""What `import` and `redact` share: their flags, and the way from any input to a new bundle."""
+"""The code that `import` and `redact` share: their flags, and the conversion of any input to a new bundle."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ encrypt_option = click.option(
     metavar="KEY",
     multiple=True,
     callback=lambda _context, _option, given: public_keys(given),
-    help="Encrypt the bundle to an age or SSH public key, or to those in a file; repeatable.",
+    help="Encrypt the bundle to an age or SSH public key, or to each key in a file; repeatable.",
 )
 _OPTIONS = (
     click.option(
@@ -28,15 +28,15 @@ _OPTIONS = (
         "patterns",
         metavar="REGEX",
         multiple=True,
-        help="Also mask this: its groups, or the whole match if it has none; repeatable.",
+        help="Also mask this regex's groups, or its whole match if it has no groups; repeatable.",
     ),
     click.option(
         "--pseudonymize",
         is_flag=True,
-        help="Replace addresses, host names and domains; the map stays beside the bundle.",
+        help="Replace addresses, host names and domains with pseudonyms. The map is saved in a separate file.",
     ),
     click.option(
-        "--host", "hosts", metavar="NAME", multiple=True, help="A further host name to pseudonymize; repeatable."
+        "--host", "hosts", metavar="NAME", multiple=True, help="Another host name to pseudonymize; repeatable."
     ),
     encrypt_option,
     limit_options,
@@ -70,7 +70,7 @@ def convert(
     if str(output) == "-":
         raise click.UsageError("A bundle cannot go to standard output: give -o a file name.")
     if output.exists() and any(Path(name).exists() and output.samefile(name) for name in inputs):
-        raise KubecaseError(f"{output} is the input, and what is masked cannot be had back. Give -o another name.")
+        raise KubecaseError(f"{output} is the input, and masked values cannot be restored. Give -o another name.")
     redactor = Redactor(extra_patterns=patterns)
     bundle = open_inputs(inputs, limits)
     total = sum(log.size for log in (*bundle.logs, *bundle.files))

@@ -20,6 +20,6 @@ Examples:
 def command(inputs: tuple[str, ...], **options: Any) -> None:
     """Turn texts and other tools' bundles into one redacted bundle.
 
-    The bundle holds what kubecase reads of the inputs, and where each item came from.
+    The bundle holds the data that kubecase can read from the inputs, and records where each item came from.
     """
     convert(inputs, **options)

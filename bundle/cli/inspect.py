@@ -19,8 +19,8 @@ Examples:
   kubecase inspect case.tar.gz --review
   kubecase inspect must-gather.tar.xz --format json | jq .gaps
 """
-_LABEL = 12
-_SHOWN = 15
+_LABEL_WIDTH = 12
+_MAX_SHOWN = 15
 
 
 @click.command("inspect", epilog=_EXAMPLES)
@@ -64,18 +64,22 @@ def _review(inputs: tuple[str, ...], form: str, limits: Limits) -> str:
         return json.dumps({"groups": listed}, indent=2)
     masked = sum(sum(one.redactions.values()) for one in bundle.collections)
     lines = [
-        f"Values masked: {masked:,}. " + ("These were kept; check them." if groups else "No suspicious one is left.")
+        f"Values masked: {masked:,}. "
+        + ("Check these values, which were kept." if groups else "No suspicious value is left.")
     ]
     for group, found in groups.items():
         lines += ["", f"{TITLES[group]} ({len(found):,})"]
-        for one in found[:_SHOWN]:
+        for one in found[:_MAX_SHOWN]:
             lines += [f"  {one.value}" + (f"  ({one.count:,} times)" if one.count > 1 else "")]
             lines += [f"      {place}" for place in one.places]
-        if len(found) > _SHOWN:
-            lines.append(f"  ... and {len(found) - _SHOWN:,} more, which --format json lists.")
-        lines += ["  To mask those above:", f"    {shlex.join([*redact, '--pattern', pattern_for(found[:_SHOWN])])}"]
+        if len(found) > _MAX_SHOWN:
+            lines.append(f"  ... and {len(found) - _MAX_SHOWN:,} more, which --format json lists.")
+        lines += [
+            "  To mask these values:",
+            f"    {shlex.join([*redact, '--pattern', pattern_for(found[:_MAX_SHOWN])])}",
+        ]
     if len(groups) > 1:
-        lines += ["", "To mask several groups, give each --pattern to one command."]
+        lines += ["", "To mask several groups, put their --pattern options in a single command."]
     if not all(one.pseudonymized for one in bundle.collections):
         lines += ["", "Addresses, host names and domains are kept. To replace them:"]
         lines.append(f"    {shlex.join([*redact, '--pseudonymize'])}")
@@ -86,7 +90,7 @@ def _review(inputs: tuple[str, ...], form: str, limits: Limits) -> str:
 def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
     for label, value in _rows(summary):
         if value:
-            yield click.wrap_text(value, 100, label.ljust(_LABEL), " " * _LABEL)
+            yield click.wrap_text(value, 100, label.ljust(_LABEL_WIDTH), " " * _LABEL_WIDTH)
     if kinds := summary["kinds"]:
         yield "\nObjects"
         yield from (f"{count:>9,}  {kind}" for kind, count in kinds.items())
@@ -94,17 +98,24 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
     groups: dict[tuple[str, str], list[str]] = {}
     for gap in summary["gaps"]:
         groups.setdefault((gap["code"], gap["remedy"]), []).append(f"  {gap['source']}: {gap['message']}")
-    for (code, remedy), alike in groups.items():
-        yield from (f"\n{code}", *alike)
+    for (code, remedy), grouped in groups.items():
+        yield from (f"\n{code}", *grouped)
         if remedy:
-            yield f"  To close it: {remedy}"
+            yield f"  To fix: {remedy}"
 
 
 def _rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    ours = summary["format_version"] is not None
-    written = f" (version {summary['format_version']}, written by kubecase {summary['tool_version']})" if ours else ""
+    is_kubecase_bundle = summary["format_version"] is not None
+    written = (
+        f" (version {summary['format_version']}, written by kubecase {summary['tool_version']})"
+        if is_kubecase_bundle
+        else ""
+    )
     yield "Format", summary["format"] + written
-    yield "Captured", (summary["captured"] or "unknown") + (", stopped before its end" if summary["partial"] else "")
+    yield (
+        "Captured",
+        (summary["captured"] or "unknown") + (" (the collection stopped early)" if summary["partial"] else ""),
+    )
     yield "Scope", ", ".join(f"{key}: {_plain(value)}" for key, value in summary["scope"].items() if value != [])
     yield "Nodes", f"{summary['nodes']:,}"
     yield "Pods", f"{summary['pods']:,}"
@@ -113,11 +124,11 @@ def _rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Logs", f"{summary['logs']:,}, {human_size(summary['log_bytes'])}{_detail(summary['logs_by_source'])}"
     yield "Files", f"{summary['files']:,}"
     yield "Host facts", f"{summary['facts']:,}"
-    if ours:
+    if is_kubecase_bundle:
         yield "Redactions", f"{sum(summary['redactions'].values()):,}{_detail(summary['redactions'])}"
     else:
         yield "Redactions", "none by kubecase: this input may hold secrets ('kubecase import' masks them)"
-    yield "Names", "addresses, hosts and domains are stand-ins" if summary["pseudonymized"] else ""
+    yield "Names", "addresses, hosts and domains are pseudonyms" if summary["pseudonymized"] else ""
 
 
 def _detail(counts: Mapping[str, int]) -> str:

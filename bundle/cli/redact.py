@@ -18,7 +18,7 @@ Examples:
 @click.argument("source", metavar="INPUT")
 @conversion_options
 def command(source: str, **options: Any) -> None:
-    """Redact a bundle again, with more patterns or with stand-ins.
+    """Redact a bundle again, with more patterns or with pseudonyms.
 
     It writes a new bundle, and leaves INPUT as it is.
     """

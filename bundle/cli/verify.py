@@ -14,7 +14,7 @@ Examples:
   kubecase verify case.tar.gz
   kubecase verify case/          (the same bundle, unpacked)
 """
-_SHOWN = 50
+_MAX_SHOWN = 50
 
 
 @click.command("verify", epilog=_EXAMPLES)
@@ -28,16 +28,16 @@ def command(bundle: Path, limits: Limits) -> None:
     from bundle.archive.verification import verify
     from bundle.redact import mask
 
-    verdict = verify(bundle, limits)
-    name, count = printable(str(bundle)), len(verdict.faults)
+    result = verify(bundle, limits)
+    name, count = printable(str(bundle)), len(result.faults)
     if not count:
-        click.echo(f"{name} is whole and valid (files: {verdict.files:,}, records: {verdict.records:,}).")
+        click.echo(f"{name} is intact and valid (files: {result.files:,}, records: {result.records:,}).")
         return
-    for fault in verdict.faults[:_SHOWN]:
+    for fault in result.faults[:_MAX_SHOWN]:
         click.echo(printable(mask(fault).replace("\n", " ")))
-    shown = f", of which {_SHOWN} are shown" if count > _SHOWN else ""
+    shown = f", of which {_MAX_SHOWN} are shown" if count > _MAX_SHOWN else ""
     click.echo(
         f"\n{name} has {count:,} {'fault' if count == 1 else 'faults'}{shown}."
-        " 'kubecase analyze' still reads what is readable; for the rest, have the file sent again."
+        " 'kubecase analyze' can still read the undamaged parts. For the rest, ask for the file to be sent again."
     )
     sys.exit(1)

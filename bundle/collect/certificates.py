@@ -11,7 +11,7 @@ from cryptography import x509
 EXTRACT = "sed -n '/^-----BEGIN CERTIFICATE-----/,/^-----END CERTIFICATE-----/p'"
 PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 _DATE = "%b %d %H:%M:%S %Y GMT"
-_ID_BYTES = 4  # enough to tell two CAs of the same name apart
+_ID_BYTES = 4  # enough to distinguish two CAs that have the same name
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The end of a collection: its time limit, a signal, or a fatal error."""
+"""Tracks when a collection must stop: at its time limit, on a signal, or after a fatal error."""
 
 import contextlib
 import signal
@@ -20,7 +20,8 @@ class Deadline:
         self._cause: str | None = None
 
     def stop(self, cause: str) -> None:
-        # No lock and no Event: a signal handler calls this, perhaps while its own thread holds them.
+        # This uses no lock and no Event, because a signal handler calls it, possibly while the same thread holds the
+        # lock.
         self._cause = self._cause or cause
 
     @property
@@ -57,7 +58,8 @@ class Deadline:
     def stopping_on_signals(self) -> Iterator[None]:
         """Turns Ctrl-C, SIGTERM and a lost terminal into an early end, so that the bundle is still written."""
         names = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "SIGTERM"}
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup means go on
+        # Under nohup, SIGHUP stays ignored.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             names[signal.SIGHUP] = "SIGHUP"
         before = {
             number: signal.signal(number, lambda got, _: self.stop(names[signal.Signals(got)])) for number in names

@@ -13,11 +13,11 @@ EXCLUDED = "excluded"
 class Exclusions:
     namespaces: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
-    """In any form that kubectl takes."""
+    """The names of kinds, in any form that kubectl accepts."""
     logs: bool = False
 
     def covers(self, resource: Resource) -> bool:
-        return any(names_kind(name, resource) for name in self.kinds)
+        return any(matches_kind(name, resource) for name in self.kinds)
 
     def gaps(self) -> Iterator[tuple[str, Failure]]:
         """The bundle records each choice, so that its reader knows what is missing and why."""
@@ -29,7 +29,7 @@ class Exclusions:
             yield "logs", _gap("Pod logs, journals and log files were left out", "--no-logs")
 
 
-def names_kind(name: str, resource: Resource) -> bool:
+def matches_kind(name: str, resource: Resource) -> bool:
     if (built_in := find_kind(name)) and built_in.full_name == resource.full_name:
         return True
     word, _, group = name.lower().partition(".")
@@ -38,4 +38,4 @@ def names_kind(name: str, resource: Resource) -> bool:
 
 
 def _gap(what: str, flag: str) -> Failure:
-    return Failure(EXCLUDED, f"{what}, as {flag} asked.", f"If they are needed, collect again without {flag}.")
+    return Failure(EXCLUDED, f"{what}, because {flag} was given.", f"If they are needed, collect again without {flag}.")

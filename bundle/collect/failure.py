@@ -1,4 +1,4 @@
-"""Why one piece could not be collected. It becomes a gap, and the rest goes on."""
+"""The error for one item that could not be collected. It becomes a gap, and the collection continues."""
 
 
 class Failure(Exception):

@@ -43,7 +43,7 @@ class Options:
     namespaces: tuple[str, ...] = ()
     """Empty means all."""
     hosts: tuple[str, ...] = ()
-    """The hosts to log in to. Empty means the nodes that the API names."""
+    """The hosts to log in to. Empty means the nodes that the API lists."""
     use_api: bool = True
     use_ssh: bool = True
     local: bool = False
@@ -61,11 +61,11 @@ class Options:
         named = dict.fromkeys((*self.namespaces, *self.spec.namespace_names)) if self.namespaces else ()
         return [name for name in named if name not in self.excluded.namespaces]
 
-    def takes_namespace(self, name: str) -> bool:
+    def includes_namespace(self, name: str) -> bool:
         return name in self.wanted_namespaces if self.namespaces else name not in self.excluded.namespaces
 
     @property
-    def names_machines(self) -> bool:
+    def works_without_api(self) -> bool:
         """Whether there is something to collect without the API."""
         return (bool(self.hosts) and not self.node_pods) or self.local
 

@@ -1,4 +1,4 @@
-"""Asks for passwords: each once for all nodes, and never through arguments or logs."""
+"""Asks for passwords. Each is asked once for all nodes, and never appears in arguments or logs."""
 
 import contextlib
 import getpass
@@ -25,10 +25,14 @@ class Passwords:
         return self._asking.locked()
 
     def attempt(self, question: str, accepts: Callable[[str], bool], guess: str | None = None) -> str | None:
-        """The answer to `question` that `accepts` took, or None. `guess` is tried before anyone is asked."""
+        """Returns the password for which `accepts` returned True, or None.
+
+        `guess` is tried before the user is asked.
+        """
         with self._asking:
             if question not in self._known:
-                # An error leaves the question open, so that one broken node does not decide for the others.
+                # After an exception, the question is asked again, so that one broken node does not affect the other
+                # nodes.
                 self._known[question] = next(filter(accepts, _answers(question, guess)), None)
                 return self._known[question]
         known = self._known[question]
@@ -49,7 +53,7 @@ def _answers(question: str, guess: str | None) -> Iterator[str]:
 
 def _from_terminal(question: str) -> str:
     with tqdm.external_write_mode(file=sys.stderr, nolock=True), contextlib.suppress(EOFError):
-        return getpass.getpass(f"{question} (Enter to go on without): ")
+        return getpass.getpass(f"{question} (press Enter to skip): ")
     return ""
 
 

@@ -33,7 +33,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def attempt(self, source: str) -> Iterator[Attempt]:
-        """Whatever goes wrong inside becomes a gap, and the collection goes on."""
+        """Records any error inside the `with` block as a gap, and lets the collection continue."""
         attempt = Attempt()
         try:
             yield attempt
@@ -65,7 +65,8 @@ class Recorder:
     def api_document(self, url_path: str, body: bytes) -> None:
         with self._writing():
             self._writer.add_api_document(url_path, body)
-        self.has_content |= url_path.endswith("z")  # the health of a server that can list nothing is worth a bundle
+        # Health output alone is worth a bundle, even if the server cannot list objects.
+        self.has_content |= url_path.endswith("z")
 
     def log(self, source: LogSource, chunks: Iterable[bytes]) -> str:
         """Returns the log's path in the bundle."""
@@ -79,8 +80,8 @@ class Recorder:
             for fact in facts:
                 self._writer.add_fact(fact)
 
-    def name_hosts(self, names: Iterable[str]) -> None:
-        """Must come before anything that mentions these hosts is handed in."""
+    def register_hosts(self, names: Iterable[str]) -> None:
+        """Registers host names. Call this before recording anything that mentions these hosts."""
         self._writer.add_hosts(names)
 
     @property
@@ -88,7 +89,7 @@ class Recorder:
         """The compressed bytes left before the bundle reaches its size limit."""
         return self._max_size - self._writer.size
 
-    def within_limit(self, source: str, end_of_file: bytes) -> bytes:
+    def trim_to_limit(self, source: str, end_of_file: bytes) -> bytes:
         """Given a file's last `max_log_size` + 1 bytes, drops the cut first line, which could hold half a secret."""
         if len(end_of_file) <= self.max_log_size:
             return end_of_file
@@ -107,5 +108,5 @@ class Recorder:
         except (OSError, KubecaseError) as error:
             if not self.deadline.cause:
                 self.write_error = error
-                self.deadline.stop("a failure to write")
+                self.deadline.stop("a write error")
             raise Stopped from error

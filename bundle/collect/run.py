@@ -8,11 +8,11 @@ from typing import Any
 from bundle.archive.writer import BundleWriter
 from bundle.collect.access.kubeconfig import NoKubeconfig
 from bundle.collect.access.session import Session, open_session
-from bundle.collect.cluster import Cluster
+from bundle.collect.api_collector import ApiCollector
 from bundle.collect.deadline import Deadline, Stopped
 from bundle.collect.exclusions import EXCLUDED
 from bundle.collect.failure import Failure
-from bundle.collect.nodes import Nodes
+from bundle.collect.node_collector import NodeCollector
 from bundle.collect.options import Options, split_destination
 from bundle.collect.progress import Progress
 from bundle.collect.prompts import Passwords, terminal_restored
@@ -44,18 +44,22 @@ def collect(options: Options, output: Path) -> list[Gap]:
         if recorder.write_error:
             raise recorder.write_error
         if not recorder.has_content:
-            raise KubecaseError(_why_nothing([gap for gap in recorder.gaps if gap.code != EXCLUDED], stopped_by))
+            raise KubecaseError(
+                _nothing_collected_message([gap for gap in recorder.gaps if gap.code != EXCLUDED], stopped_by)
+            )
         if stopped_by:
             left = ", ".join(f"{stage.lower()}: {count}" for stage, count in unfinished.items())
-            message = f"The collection was stopped by {stopped_by}." + (f" Still to do were {left}." if left else "")
+            message = f"The collection was stopped by {stopped_by}." + (f" Not finished: {left}." if left else "")
             writer.add_gap(
-                Gap("collection", "stopped", message, "Collect again, with a longer --timeout or a narrower -n.")
+                Gap(
+                    "collection", "stopped", message, "Collect again, with a longer --timeout or fewer namespaces (-n)."
+                )
             )
         return writer.close(captured=time.time(), scope=_scope(options), partial=bool(stopped_by)).gaps
 
 
 def _gather(options: Options, recorder: Recorder, passwords: Passwords, cleanup: contextlib.ExitStack) -> None:
-    recorder.name_hosts(split_destination(host)[1] for host in options.hosts)
+    recorder.register_hosts(split_destination(host)[1] for host in options.hosts)
     for source, choice in options.excluded.gaps():
         recorder.gap(source, choice)
     connections = None
@@ -64,17 +68,17 @@ def _gather(options: Options, recorder: Recorder, passwords: Passwords, cleanup:
 
         connections = Connections(options.ssh, passwords, recorder.progress.say)
         cleanup.callback(connections.close)
-    nodes = Nodes(options, recorder, passwords, connections)
+    nodes = NodeCollector(options, recorder, passwords, connections)
     cleanup.callback(nodes.close)
     cluster = None
     if session := _session(options, recorder):
-        cluster = Cluster(session, options, recorder, nodes.workers.idle)
+        cluster = ApiCollector(session, options, recorder, nodes.workers.idle)
         cleanup.callback(cluster.close)
-    if cluster and cluster.answers():
+    if cluster and cluster.is_reachable():
         cluster.check_exclusions()
-        machines = cluster.take_nodes()
-        nodes.start(machines, cluster)
-        cluster.take_the_rest(machines)
+        node_infos = cluster.collect_nodes()
+        nodes.start(node_infos, cluster)
+        cluster.collect_objects_and_logs(node_infos)
     else:
         nodes.start([], None)
     nodes.finish()
@@ -86,9 +90,13 @@ def _session(options: Options, recorder: Recorder) -> Session | None:
         try:
             return open_session(options.kubeconfig, options.context, recorder.deadline)
         except KubecaseError as error:
-            if not options.names_machines:
+            if not options.works_without_api:
                 raise
-            why = "there is no kubeconfig" if isinstance(error, NoKubeconfig) else f"of this: {str(error).rstrip('.')}"
+            why = (
+                "there is no kubeconfig"
+                if isinstance(error, NoKubeconfig)
+                else f"of this error: {str(error).rstrip('.')}"
+            )
     message = f"No objects or events were collected, because {why}."
     recorder.gap(
         "API server", Failure("api-skipped", message, "If the API server works, collect again with --kubeconfig.")
@@ -96,7 +104,7 @@ def _session(options: Options, recorder: Recorder) -> Session | None:
     return None
 
 
-def _why_nothing(gaps: list[Gap], stopped_by: str | None) -> str:
+def _nothing_collected_message(gaps: list[Gap], stopped_by: str | None) -> str:
     if stopped_by:
         return f"Nothing was collected before {stopped_by} stopped it. Collect again, with a longer --timeout."
     if not gaps:

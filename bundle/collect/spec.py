@@ -1,4 +1,4 @@
-"""A vendor's YAML file of further things to collect."""
+"""Reads a spec: a vendor's YAML file that lists more things to collect."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ from bundle.schemas import Mistake, mistakes
 if TYPE_CHECKING:
     import yaml
 
-_LARGEST = 1 << 20
+_MAX_SIZE = 1 << 20
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,7 +74,7 @@ class Spec(msgspec.Struct, frozen=True):
         return (*self.units, *self.files, *self.commands, *self.probes)
 
     def on(self, node: str) -> "Spec":
-        """Without the items that are meant for other nodes."""
+        """Returns the spec without the items that are meant for other nodes."""
         kept = {
             key: tuple(item for item in getattr(self, key) if item.node in ("", node))
             for key in ("units", "files", "commands", "probes")
@@ -86,14 +86,14 @@ def read_spec(path: Path) -> Spec:
     import yaml
 
     with path.open("rb") as file:
-        text = file.read(_LARGEST + 1)
-    if len(text) > _LARGEST:
+        text = file.read(_MAX_SIZE + 1)
+    if len(text) > _MAX_SIZE:
         raise KubecaseError(f"{path} is too large for a collection spec. Give --spec the vendor's YAML file.")
     try:
         for token in yaml.scan(text, yaml.SafeLoader):
             if isinstance(token, yaml.AliasToken):  # a few aliases can stand for gigabytes
                 raise KubecaseError(
-                    f"{path}:{token.start_mark.line + 1}: a spec cannot use YAML aliases. Write it out."
+                    f"{path}:{token.start_mark.line + 1}: a spec cannot use YAML aliases. Write the value in full."
                 )
         root, document = yaml.compose(text, yaml.SafeLoader), yaml.safe_load(text)
     except (yaml.YAMLError, RecursionError, ValueError) as error:

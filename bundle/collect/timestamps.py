@@ -1,4 +1,4 @@
-"""Brings container logs to one form: each line after its time in UTC."""
+"""Converts container logs to one format, in which each line starts with its time in UTC."""
 
 import functools
 import re
@@ -22,7 +22,7 @@ class _DockerLine(msgspec.Struct):
 
 
 def in_utc(lines: bytes) -> bytes:
-    """The kubelet passes on the runtime's times, which are in the node's zone. `lines` starts at a line's start."""
+    """Converts the runtime's times from the node's time zone to UTC. `lines` must begin at the start of a line."""
     if not _LOCAL_TIME.match(lines):
         return lines
     return _LOCAL_TIME.sub(lambda found: _utc_second(found[1] + found[3]) + (found[2] or b"") + b"Z", lines)
@@ -44,7 +44,7 @@ def with_nanoseconds(line: bytes) -> bytes:
 def from_runtime_log(blocks: Iterable[bytes], since: str) -> Iterator[bytes]:
     """A file from /var/log/pods, in blocks of whole lines, as `kubectl logs --timestamps --since-time` prints it.
 
-    Lines that the runtime split are joined, or a secret across the split would pass redaction.
+    Lines that the runtime split are joined. Otherwise, a secret that spans the split would not be masked.
     """
     start = since.encode()[:19]
     unfinished: dict[bytes, bytes] = {}

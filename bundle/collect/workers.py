@@ -1,6 +1,6 @@
 """A thread pool that does not keep the program from exiting.
 
-The standard executor waits for its threads at exit, so one dead connection would hold the whole program.
+The standard executor waits for its threads at exit, so one dead connection would keep the program from exiting.
 """
 
 import heapq

@@ -1,1 +1,1 @@
-"""Reaching the API server as kubectl would: the kubeconfig, credentials, TLS and proxies."""
+"""Connects to the API server as kubectl does: the kubeconfig, credentials, TLS and proxies."""

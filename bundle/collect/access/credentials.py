@@ -1,4 +1,4 @@
-"""What proves the user's identity, and when it is renewed."""
+"""The credentials for the API server, and when they are renewed."""
 
 import contextlib
 import time
@@ -25,11 +25,11 @@ class Credentials:
     expires: float = float("inf")
 
 
-#: Gives new credentials. It is called at the start, when they have expired, and when the server rejects them.
+#: Returns new credentials. It is called at the start, when they expire, and when the server rejects them.
 Login = Callable[[], Credentials]
 
 
-def configured(configuration: Any) -> Credentials:
+def from_client_configuration(configuration: Any) -> Credentials:
     """The credentials of the `kubernetes` client, which renews a service account's token itself."""
     headers = [each["value"] for each in configuration.auth_settings().values() if each["value"]]
     return Credentials(headers[0].strip() if headers else "", expires=time.time() + _REREAD_SECONDS)

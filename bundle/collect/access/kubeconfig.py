@@ -1,4 +1,4 @@
-"""Finds and merges kubeconfig files as kubectl does. The `kubernetes` client's own merging differs from it."""
+"""Finds and merges kubeconfig files as kubectl does. The `kubernetes` client merges them differently."""
 
 import os
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Context:
 
 
 def find_kubeconfig(given: Path | None) -> list[Path]:
-    """The files to merge, or none inside a pod that has none."""
+    """Returns the files to merge. The list is empty inside a pod that has no kubeconfig."""
     wanted = str(given or os.environ.get("KUBECONFIG") or "~/.kube/config")
     paths = [Path(path).expanduser() for path in wanted.split(os.pathsep) if path]
     if found := [path for path in paths if path.exists()]:
@@ -45,16 +45,16 @@ def find_kubeconfig(given: Path | None) -> list[Path]:
     if os.environ.get("KUBERNETES_SERVICE_HOST") and POD_NAMESPACE.exists():
         return []
     raise NoKubeconfig(
-        f"No kubeconfig at {wanted}. Name one with --kubeconfig, or collect from a node with --node HOST or --local."
+        f"No kubeconfig at {wanted}. Give its path with --kubeconfig, or collect with --node HOST or --local."
     )
 
 
-def shown(files: list[Path]) -> str:
+def display_paths(files: list[Path]) -> str:
     return os.pathsep.join(map(str, files))
 
 
 def read_context(files: list[Path], name: str | None) -> Context:
-    """The named context, or the current one. The first file to give a name, or a current context, wins."""
+    """Returns the named context, or the current context. If several files define the same thing, the first wins."""
     entries: dict[str, dict[str, Entry]] = {"cluster": {}, "user": {}, "context": {}}
     for file in files:
         document = yaml.load(file.read_bytes(), yaml.CSafeLoader) or {}
@@ -66,13 +66,14 @@ def read_context(files: list[Path], name: str | None) -> Context:
     if not name or name not in contexts:
         problem = f"has no context '{name}'" if name else "has no current context"
         raise KubecaseError(
-            f"The kubeconfig {shown(files)} {problem}. Choose one with --context: {', '.join(contexts) or 'none'}."
+            f"The kubeconfig {display_paths(files)} {problem}."
+            f" Choose one with --context: {', '.join(contexts) or 'none'}."
         )
     chosen = contexts[name].fields
     cluster = entries["cluster"].get(str(chosen.get("cluster")))
     if not cluster or "server" not in cluster.fields:
         raise KubecaseError(
-            f"The kubeconfig {shown(files)} has no server URL for context '{name}'. Choose another context."
+            f"The kubeconfig {display_paths(files)} has no server URL for context '{name}'. Choose another context."
         )
     user = entries["user"].get(str(chosen.get("user"))) or Entry("", files[0], {})
     return Context(name, str(chosen.get("namespace", "default")), cluster, user)

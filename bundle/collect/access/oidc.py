@@ -1,7 +1,7 @@
-"""A kubeconfig's `auth-provider: oidc`.
+"""Logs in with a kubeconfig's `auth-provider: oidc`.
 
-Many providers accept a refresh token only once. So the new one is saved in the kubeconfig, as kubectl saves it,
-and the old one is not spent unless the file can be written.
+Many providers accept a refresh token only once. So the new token is saved in the kubeconfig, as kubectl does, and the
+old token is used only if the file can be written.
 """
 
 import base64
@@ -22,7 +22,7 @@ from bundle.collect.access.proxies import proxy_for
 from bundle.collect.access.transport import connections, tls_context
 
 _MARGIN_SECONDS = 10
-_ANSWER_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 
 
 def oidc_login(user: Entry) -> Credentials:
@@ -34,7 +34,7 @@ def oidc_login(user: Entry) -> Credentials:
             tokens = _refreshed(_settings(document, user.name))
             _store(_config_node(document, user.name), tokens)
             text = yaml.serialize(document, allow_unicode=True, width=1 << 30).encode()
-            # In place, as kubectl writes it, so that its owner, its mode and links to it stay.
+            # The file is written in place, as kubectl does, so that its owner, its mode and links to it are kept.
             file.seek(0)
             file.write(text)
             file.truncate()
@@ -51,7 +51,7 @@ def _expiry(token: str) -> float:
 
 @contextlib.contextmanager
 def _locked(path: Path) -> Iterator[IO[bytes]]:
-    lock = path.with_name(f"{path.name}.lock")  # kubectl's own
+    lock = path.with_name(f"{path.name}.lock")  # the same lock file that kubectl uses
     try:
         lock.touch(exist_ok=False)
         try:
@@ -98,7 +98,7 @@ def _refreshed(settings: dict[str, str]) -> dict[str, str]:
     try:
         discovery = _request(settings, "GET", f"{issuer.removesuffix('/')}/.well-known/openid-configuration")
         endpoint = discovery.json()["token_endpoint"]
-        # Providers take the client's name in a header or in the form, and do not say which.
+        # A provider expects the client's credentials in a header or in the form, and does not announce which.
         login = urllib3.make_headers(basic_auth=":".join(map(quote_plus, client.values())))
         answer = _request(settings, "POST", endpoint, fields=form, headers=login, encode_multipart=False)
         if answer.status >= 400:
@@ -108,7 +108,11 @@ def _refreshed(settings: dict[str, str]) -> dict[str, str]:
         if "id_token" not in given:
             raise LoginFailed(f"{issuer} gave no new OIDC token: {given.get('error', 'its answer has no id_token')}.")
     except (urllib3.exceptions.HTTPError, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        reason = str(error) if isinstance(error, urllib3.exceptions.HTTPError | OSError) else "its answer is not OIDC"
+        reason = (
+            str(error)
+            if isinstance(error, urllib3.exceptions.HTTPError | OSError)
+            else "its answer is not a valid OIDC response"
+        )
         raise LoginFailed(f"The OIDC token cannot be renewed at {issuer}: {reason}.") from error
     return {"id-token": given["id_token"], "refresh-token": given.get("refresh_token") or settings["refresh-token"]}
 
@@ -118,4 +122,4 @@ def _request(settings: dict[str, str], method: str, url: str, **options: Any) ->
     context = tls_context(settings.get("idp-certificate-authority") or None, authority or None)
     retries = urllib3.Retry(connect=0, read=0, other=0, redirect=3) if method == "GET" else False
     with connections(context, proxy_for(url)) as pool:
-        return pool.request(method, url, timeout=_ANSWER_SECONDS, retries=retries, **options)
+        return pool.request(method, url, timeout=_TIMEOUT_SECONDS, retries=retries, **options)

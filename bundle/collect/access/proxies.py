@@ -1,4 +1,4 @@
-"""Chooses a proxy from the environment by Go's rules, which kubectl follows. Python's differ in each of them."""
+"""Chooses a proxy from the environment by Go's rules, which kubectl follows. Python's rules are different."""
 
 import contextlib
 import ipaddress

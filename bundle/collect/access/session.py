@@ -1,4 +1,4 @@
-"""One API server, the connections to it, and who we are there."""
+"""One API server, the connections to it, and the user's credentials for it."""
 
 import contextlib
 import ssl
@@ -15,34 +15,36 @@ import urllib3
 
 from bundle.collect.access import credentials, transport
 from bundle.collect.access.credentials import Credentials, Login, LoginFailed
-from bundle.collect.access.kubeconfig import POD_NAMESPACE, Context, find_kubeconfig, read_context, shown
+from bundle.collect.access.exec_plugin import run_plugin
+from bundle.collect.access.kubeconfig import POD_NAMESPACE, Context, display_paths, find_kubeconfig, read_context
 from bundle.collect.access.oidc import oidc_login
-from bundle.collect.access.plugin import run_plugin
 from bundle.collect.access.proxies import proxy_for
 from bundle.collect.deadline import Deadline, Stopped
 from bundle.errors import KubecaseError
 
-_SHORTEST_LIFE = 5  # seconds; a clock that runs ahead must not cause a login for each request
-_OWN_LOGIN = {"token", "tokenFile", "username", "client-certificate", "client-certificate-data"}
+_MIN_CREDENTIAL_SECONDS = 5  # A clock that is ahead must not cause a new login for each request.
+_STATIC_LOGIN_KEYS = {"token", "tokenFile", "username", "client-certificate", "client-certificate-data"}
 
 
 class Session:
-    def __init__(self, configuration: Any, namespace: str, login: Login, acting_as: list[tuple[str, str]]) -> None:
-        """`configuration` is the `kubernetes` client's, and `acting_as` the headers of impersonation."""
+    def __init__(
+        self, configuration: Any, namespace: str, login: Login, impersonation_headers: list[tuple[str, str]]
+    ) -> None:
+        """`configuration` is a Configuration of the `kubernetes` client."""
         self.server: str = configuration.host
         self.namespace = namespace
         proxy = getattr(configuration, "proxy", None) or proxy_for(self.server)
-        self.shown = urllib3.util.parse_url(self.server)._replace(auth=None).url
-        self.shown += f", through the proxy {transport.shown_proxy(proxy)}" if proxy else ""
+        self.display_name = urllib3.util.parse_url(self.server)._replace(auth=None).url
+        self.display_name += f", through the proxy {transport.proxy_without_login(proxy)}" if proxy else ""
         self._tls = transport.tls_context(configuration.ssl_ca_cert, verify=configuration.verify_ssl)
         if configuration.cert_file:
             self._tls.load_cert_chain(configuration.cert_file, configuration.key_file, password="")
         self.pool = transport.connections(self._tls, proxy, configuration.tls_server_name)
         self._login = login
-        self._acting_as = acting_as
+        self._impersonation_headers = impersonation_headers
         self._lock = threading.Lock()
         self._failure: LoginFailed | None = None
-        self._renewed_in_vain = False
+        self._renewed_after_401 = False
         self._credentials = Credentials()
         self._renew_at = 0.0
         self._renew()
@@ -55,10 +57,10 @@ class Session:
 
     def headers(self, used: Credentials) -> urllib3.HTTPHeaderDict:
         login = [("Authorization", used.authorization)] if used.authorization else []
-        return urllib3.HTTPHeaderDict([("User-Agent", "kubecase"), *login, *self._acting_as])
+        return urllib3.HTTPHeaderDict([("User-Agent", "kubecase"), *login, *self._impersonation_headers])
 
     def new_socket(self, seconds: float) -> Any:
-        """A connection of its own to the server, with the same TLS and proxy. urllib3 has no public call for this."""
+        """Opens a separate connection with the same TLS and proxy settings. urllib3 has no public call for this."""
         pool: Any = self.pool.connection_from_url(self.server)
         connection = pool._new_conn()
         connection.timeout = seconds
@@ -68,14 +70,17 @@ class Session:
             connection.connect()
         return connection.sock
 
-    def accepted(self) -> None:
-        self._renewed_in_vain = False
+    def mark_accepted(self) -> None:
+        self._renewed_after_401 = False
 
-    def rejected(self, used: Credentials) -> bool:
-        """After a 401: whether there are other credentials to try. Fresh ones that fail too are not renewed again."""
+    def renew_after_rejection(self, used: Credentials) -> bool:
+        """Call after a 401.
+
+        Returns whether there are other credentials to try. If the new credentials fail too, they are not renewed again.
+        """
         with self._lock:
-            if used is self._credentials and not self._renewed_in_vain:
-                self._renewed_in_vain = True
+            if used is self._credentials and not self._renewed_after_401:
+                self._renewed_after_401 = True
                 self._renew()
             return used is not self._credentials
 
@@ -94,18 +99,18 @@ class Session:
         if fresh.certificate_and_key not in ("", self._credentials.certificate_and_key):
             transport.present_certificate(self._tls, fresh.certificate_and_key)
             self.pool.clear()
-        self._credentials, self._renew_at = fresh, max(fresh.expires, time.time() + _SHORTEST_LIFE)
+        self._credentials, self._renew_at = fresh, max(fresh.expires, time.time() + _MIN_CREDENTIAL_SECONDS)
 
 
 def open_session(given: Path | None, context: str | None, deadline: Deadline) -> Session:
     """Finds the cluster as kubectl does: a kubeconfig, else the pod's service account. It logs in at once."""
     files = find_kubeconfig(given)
-    with _explained(shown(files) or "of this pod"):
+    with _as_user_error(display_paths(files) or "of this pod"):
         return _from_kubeconfig(read_context(files, context), deadline) if files else _from_pod()
 
 
 @contextlib.contextmanager
-def _explained(files: str) -> Iterator[None]:
+def _as_user_error(files: str) -> Iterator[None]:
     try:
         yield
     except (KubecaseError, Stopped):
@@ -114,12 +119,12 @@ def _explained(files: str) -> Iterator[None]:
         raise KubecaseError(f"{failure.message} {failure.remedy}") from failure
     except Exception as error:  # a file of the wrong shape can raise anything
         raise KubecaseError(
-            f"Cannot use the kubeconfig {files}: {_reason(error)}. Name another with --kubeconfig."
+            f"Cannot use the kubeconfig {files}: {_reason(error)}. Give another file with --kubeconfig."
         ) from error
 
 
 def _reason(error: Exception) -> str:
-    """Why, without the file's text: the loader's and YAML's messages can quote credentials."""
+    """Explains the error without quoting the file. The loader's and YAML's messages can contain credentials."""
     if mark := getattr(error, "problem_mark", None):
         return f"line {mark.line + 1} is not valid YAML"
     if isinstance(error, ssl.SSLError):
@@ -135,7 +140,7 @@ def _configuration() -> Any:
     from kubernetes import client
 
     configuration = client.Configuration()
-    configuration.proxy = None  # it has read the environment, by other rules than kubectl's
+    configuration.proxy = None  # The client has read the proxy from the environment, by other rules than kubectl's.
     return configuration
 
 
@@ -147,9 +152,9 @@ def _from_kubeconfig(context: Context, deadline: Deadline) -> Session:
         uses_tls = any(key.startswith(("certificate-", "client-cert", "insecure-")) for key in (*cluster, *user))
         cluster["server"] = f"{'https' if uses_tls else 'http'}://{cluster['server']}"
     if not cluster["server"].startswith("https://"):
-        user = {}  # like kubectl, send no credentials in the clear
+        user = {}  # Like kubectl, send no credentials without TLS.
     configuration = _configuration()
-    login = _own_login(context, user, deadline)
+    login = _kubectl_login(context, user, deadline)
     handled = ("exec", "tokenFile", "auth-provider") if login else ("exec",)
     document = {
         "clusters": [{"name": "it", "cluster": cluster}],
@@ -159,17 +164,17 @@ def _from_kubeconfig(context: Context, deadline: Deadline) -> Session:
     # The loader writes the client's key to a file, which is needed only until the session has read it.
     with tempfile.TemporaryDirectory(prefix="kubecase-") as folder:
         KubeConfigLoader(document, "it", temp_file_path=folder).load_and_set(configuration)  # type: ignore[no-untyped-call]
-        login = login or partial(credentials.configured, configuration)
+        login = login or partial(credentials.from_client_configuration, configuration)
         return Session(configuration, context.namespace, login, list(_impersonation(context.user.fields)))
 
 
-def _own_login(context: Context, user: dict[str, Any], deadline: Deadline) -> Login | None:
-    """The logins in which the `kubernetes` client differs from kubectl."""
+def _kubectl_login(context: Context, user: dict[str, Any], deadline: Deadline) -> Login | None:
+    """Returns kubecase's own login for cases where the `kubernetes` client differs from kubectl, or else None."""
     if "tokenFile" in user:
         return partial(credentials.from_token_file, user["tokenFile"], user.get("token", ""))
     if "token" not in user and user.get("auth-provider", {}).get("name") == "oidc":
         return partial(oidc_login, context.user)
-    if "exec" in user and not _OWN_LOGIN & user.keys():
+    if "exec" in user and not _STATIC_LOGIN_KEYS & user.keys():
         return partial(run_plugin, context, deadline)
     return None
 
@@ -189,4 +194,4 @@ def _from_pod() -> Session:
     configuration = _configuration()
     config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
     namespace = POD_NAMESPACE.read_text("utf-8").strip()
-    return Session(configuration, namespace, partial(credentials.configured, configuration), [])
+    return Session(configuration, namespace, partial(credentials.from_client_configuration, configuration), [])

@@ -1,4 +1,4 @@
-"""Connections that accept the certificates that kubectl accepts, through the proxy that it would use."""
+"""Opens connections that accept the same certificates and use the same proxy as kubectl."""
 
 import base64
 import ssl
@@ -15,7 +15,7 @@ _CONNECTIONS = 32
 
 
 def tls_context(ca_file: str | None = None, ca_data: str | None = None, verify: bool = True) -> ssl.SSLContext:
-    """Without a CA, the system's are trusted."""
+    """Returns a TLS context that trusts the given CA, or the system's CAs if none is given."""
     context = ssl.create_default_context(cafile=ca_file, cadata=ca_data)
     # Older clusters' CAs lack extensions that Python 3.13 demands, and a kubeconfig's CA may be an intermediate.
     context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -52,18 +52,20 @@ def connections(context: ssl.SSLContext, proxy: str | None, server_name: str | N
     login = (
         {"Proxy-Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()} if user else None
     )
-    return urllib3.ProxyManager(address.url, proxy_headers=login, **settings, proxy_ssl_context=_for_proxy(context))
+    return urllib3.ProxyManager(
+        address.url, proxy_headers=login, **settings, proxy_ssl_context=_proxy_tls_context(context)
+    )
 
 
-def _for_proxy(of_cluster: ssl.SSLContext) -> ssl.SSLContext:
+def _proxy_tls_context(cluster_context: ssl.SSLContext) -> ssl.SSLContext:
     """kubectl checks an HTTPS proxy against the cluster's CA. The proxy is never shown the client's certificate."""
-    context = tls_context(verify=of_cluster.verify_mode != ssl.CERT_NONE)
-    if authorities := of_cluster.get_ca_certs(binary_form=True):
+    context = tls_context(verify=cluster_context.verify_mode != ssl.CERT_NONE)
+    if authorities := cluster_context.get_ca_certs(binary_form=True):
         context.load_verify_locations(cadata=b"".join(authorities))
     return context
 
 
-def shown_proxy(proxy: str) -> str:
+def proxy_without_login(proxy: str) -> str:
     return _proxy_url(proxy)._replace(auth=None).url
 
 

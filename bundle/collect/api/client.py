@@ -1,4 +1,4 @@
-"""Requests to the API server, with time limits and polite retries. All are GET, except those of --node-pods."""
+"""Requests to the API server, with time limits and retries. All requests are GET, except those of --node-pods."""
 
 import contextlib
 import re
@@ -19,16 +19,16 @@ from bundle.collect.failure import Failure
 if TYPE_CHECKING:
     from websocket import WebSocket
 
-_ANSWER_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _STREAM_SECONDS = 20
 _CONNECT_SECONDS = 8
 _TRIES = 3
 _TRIES_WHEN_THROTTLED = 8
-_LONGEST_PAUSE = 30
-_FAILURES_IN_A_ROW = 12  # then the server is taken to be gone, and the remaining requests fail at once
+_MAX_PAUSE_SECONDS = 30
+_MAX_FAILURES_IN_A_ROW = 12  # After this many, the server counts as down, and all further requests fail at once.
 _CHUNK = 1 << 20
 # A time-out on these paths may come from a kubelet, an extension server or a webhook, not from the API server.
-_PASSED_ON = re.compile(r"^/apis/|/log$|/proxy/")
+_PROXIED_PATHS = re.compile(r"^/apis/|/log$|/proxy/")
 _NETWORK_ERRORS = (urllib3.exceptions.HTTPError, OSError)
 
 Query = Mapping[str, str | int]
@@ -43,7 +43,7 @@ class _Status(msgspec.Struct):
     metadata: _StatusMetadata = msgspec.field(default_factory=_StatusMetadata)
 
 
-class Refused(Failure):
+class ApiError(Failure):
     """The server answered with an error."""
 
     def __init__(self, status: int, body: bytes) -> None:
@@ -58,20 +58,20 @@ class Refused(Failure):
             401: ("unauthorized", "Log in again, and check that `kubectl get nodes` works."),
             403: ("forbidden", "Ask for the role that `kubecase collect --print-rbac` prints."),
             429: ("throttled", "Collect again when the API server is less busy, or collect less with -n."),
-        }.get(status, ("api-error", "Fix what the message names, and collect again."))
+        }.get(status, ("api-error", "Fix the cause that the error message gives, and collect again."))
         super().__init__(code, f"{' '.join(answer.message.split())[:500] or 'No reason given'} (HTTP {status})", remedy)
 
 
-class NoAnswer(Failure):
+class ApiUnreachable(Failure):
     def __init__(self, server: str, error: Exception) -> None:
         cause: BaseException = error
         while deeper := cause.__cause__ or next((arg for arg in cause.args if isinstance(arg, Exception)), None):
             cause = deeper
         self.timed_out = isinstance(cause, TimeoutError)
-        self.silent = isinstance(error, urllib3.exceptions.ReadTimeoutError)
+        self.read_timed_out = isinstance(error, urllib3.exceptions.ReadTimeoutError)
         """The server accepted the request, but sent no answer."""
         reason = "timed out" if self.timed_out else getattr(cause, "strerror", None) or str(cause)
-        remedy = "If it is down, collect from a control-plane node with --node HOST, or on one with --local."
+        remedy = "If the API server is down, collect from a control-plane node: use --node HOST, or --local on it."
         if isinstance(cause, ssl.SSLCertVerificationError):
             reason = f"its certificate is not trusted: {getattr(cause, 'verify_message', cause)}".rstrip(".")
             remedy = "Check that `kubectl get nodes` works. If it does not, collect with --node HOST or --local."
@@ -83,20 +83,20 @@ class Client:
         self._session = session
         self._deadline = deadline
         self._reading: set[Any] = set()
-        self._quiet_until = 0.0
-        self._failures: list[NoAnswer] = []
+        self._paused_until = 0.0
+        self._failures: list[ApiUnreachable] = []
         # With insecure-skip-tls-verify, urllib3 would print a warning for each request.
         warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
-    def get(self, path: str, query: Query | None = None, seconds: float = _ANSWER_SECONDS) -> bytes:
-        """The whole body. A broken connection is tried again; a time-out is not, since it would cost as much again."""
+    def get(self, path: str, query: Query | None = None, seconds: float = _TIMEOUT_SECONDS) -> bytes:
+        """Returns the whole body. A broken connection is retried. A timeout is not, because a retry takes as long."""
         tries_left = _TRIES
         while True:
             try:
                 return b"".join(self.stream(path, query, seconds))
-            except NoAnswer as failure:
+            except ApiUnreachable as failure:
                 tries_left -= 1
-                if failure.timed_out or not tries_left or len(self._failures) >= _FAILURES_IN_A_ROW:
+                if failure.timed_out or not tries_left or len(self._failures) >= _MAX_FAILURES_IN_A_ROW:
                     raise
                 self._deadline.sleep(0.3)
 
@@ -104,36 +104,38 @@ class Client:
         self,
         path: str,
         query: Query | None = None,
-        seconds: float = _ANSWER_SECONDS,
+        seconds: float = _TIMEOUT_SECONDS,
         headers: Mapping[str, str] | None = None,
     ) -> Iterator[bytes]:
-        """Makes the request now, and gives its body piece by piece."""
+        """Sends the request at once, and returns an iterator over its body."""
         tries_left = _TRIES_WHEN_THROTTLED
         while True:
-            self._deadline.sleep(self._quiet_until - time.monotonic())
+            self._deadline.sleep(self._paused_until - time.monotonic())
             response = self._request(path, query, seconds, headers or {})
             if response.status < 300:
                 return self._body(response)
-            refusal = Refused(response.status, b"".join(self._body(response)))
+            api_error = ApiError(response.status, b"".join(self._body(response)))
             pause = response.headers.get("Retry-After", "1" if response.status == 429 else "")
             tries_left -= 1
             if not pause.isdigit() or not tries_left:
-                raise refusal
-            if response.status == 429:  # every thread holds back, not only the one that was told to
-                self._quiet_until = time.monotonic() + min(int(pause), _LONGEST_PAUSE)
+                raise api_error
+            if response.status == 429:  # All threads pause, not only the thread that got the 429.
+                self._paused_until = time.monotonic() + min(int(pause), _MAX_PAUSE_SECONDS)
             else:
-                self._deadline.sleep(min(int(pause), _LONGEST_PAUSE))
+                self._deadline.sleep(min(int(pause), _MAX_PAUSE_SECONDS))
 
     def change(self, method: str, path: str, document: object) -> None:
-        """Tried once, and also after the deadline, since what was created must still be deleted."""
+        """Sends a write request, without retries. It works after the deadline too, so that Jobs can be deleted."""
         body = msgspec.json.encode(document)
-        response = self._logged_in(method, path, _ANSWER_SECONDS, {"Content-Type": "application/json"}, body)
+        response = self._send_with_credentials(
+            method, path, _TIMEOUT_SECONDS, {"Content-Type": "application/json"}, body
+        )
         try:
             answer = response.read()
         except _NETWORK_ERRORS as error:
-            raise NoAnswer(self._session.shown, error) from error
+            raise ApiUnreachable(self._session.display_name, error) from error
         if response.status >= 300:
-            raise Refused(response.status, answer)
+            raise ApiError(response.status, answer)
 
     def websocket(self, path: str, query: Sequence[tuple[str, str]]) -> "WebSocket":
         import websocket
@@ -151,9 +153,9 @@ class Client:
                 redirect_limit=0,  # credentials go to the API server and nowhere else
             )
         except websocket.WebSocketBadStatusException as error:
-            raise Refused(error.status_code, error.resp_body or b"") from error
+            raise ApiError(error.status_code, error.resp_body or b"") from error
         except (*_NETWORK_ERRORS, websocket.WebSocketException) as error:
-            raise NoAnswer(self._session.shown, error) from error
+            raise ApiUnreachable(self._session.display_name, error) from error
         return connection
 
     def close(self) -> None:
@@ -165,21 +167,23 @@ class Client:
 
     def _request(self, path: str, query: Query | None, seconds: float, headers: Mapping[str, str]) -> Any:
         self._deadline.check()
-        if len(failures := self._failures) >= _FAILURES_IN_A_ROW:
+        if len(failures := self._failures) >= _MAX_FAILURES_IN_A_ROW:
             raise failures[-1]
         url = path + (f"?{urlencode(query)}" if query else "")
-        return self._logged_in("GET", url, seconds, {"Accept-Encoding": "gzip", **headers}, None)
+        return self._send_with_credentials("GET", url, seconds, {"Accept-Encoding": "gzip", **headers}, None)
 
-    def _logged_in(self, method: str, url: str, seconds: float, headers: Mapping[str, str], body: bytes | None) -> Any:
+    def _send_with_credentials(
+        self, method: str, url: str, seconds: float, headers: Mapping[str, str], body: bytes | None
+    ) -> Any:
         used = self._session.credentials()
         response = self._send(method, url, seconds, self._session.headers(used) | headers, body)
-        if response.status == 401 and self._session.rejected(used):
+        if response.status == 401 and self._session.renew_after_rejection(used):
             response.close()
             response = self._send(
                 method, url, seconds, self._session.headers(self._session.credentials()) | headers, body
             )
         if response.status != 401:
-            self._session.accepted()
+            self._session.mark_accepted()
         return response
 
     def _send(self, method: str, url: str, seconds: float, headers: urllib3.HTTPHeaderDict, body: bytes | None) -> Any:
@@ -195,8 +199,8 @@ class Client:
                 preload_content=False,
             )
         except _NETWORK_ERRORS as error:
-            failure = NoAnswer(self._session.shown, error)
-            if not (failure.silent and _PASSED_ON.search(url.partition("?")[0])):
+            failure = ApiUnreachable(self._session.display_name, error)
+            if not (failure.read_timed_out and _PROXIED_PATHS.search(url.partition("?")[0])):
                 self._failures.append(failure)
             raise failure from error
         self._failures = []
@@ -211,7 +215,7 @@ class Client:
         except _NETWORK_ERRORS as error:
             if self._deadline.cause:
                 raise Stopped from error
-            raise NoAnswer(self._session.shown, error) from error
+            raise ApiUnreachable(self._session.display_name, error) from error
         finally:
             self._reading.discard(response)
             if not response.isclosed():

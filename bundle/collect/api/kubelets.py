@@ -1,4 +1,4 @@
-"""What each kubelet says about itself through nodes/proxy: its settings, its health, and how full things are."""
+"""Collects each kubelet's settings, health, and disk, memory and volume usage through nodes/proxy."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct, field
 
-from bundle.collect.api.client import Client, NoAnswer, Refused
+from bundle.collect.api.client import ApiError, ApiUnreachable, Client
 from bundle.collect.api.log_stream import KUBELET_SECONDS
 from bundle.collect.api.pages import decoded
 from bundle.collect.failure import Failure
@@ -18,7 +18,7 @@ from bundle.model.node_settings import KUBELET_SETTINGS
 
 PATHS = ("/configz", "/stats/summary")
 PATHS_WITHOUT_SHELL = ("/healthz", "/metrics")
-_SMALLEST_VOLUME = 2 << 20  # a ConfigMap's or a Secret's volume is smaller
+_MIN_VOLUME_BYTES = 2 << 20  # a ConfigMap's or a Secret's volume is smaller
 # The rest of /metrics is hundreds of kilobytes of histograms.
 _METRICS = re.compile(
     rb"^(?:kubelet_(?:certificate_manager_|server_expiration|evictions|pleg_(?:last_seen|discard)|running_|started_"
@@ -74,39 +74,39 @@ class _Settings(Struct):
     kubeletconfig: msgspec.Raw
 
 
-class Kubelets:
-    def __init__(self, client: Client, recorder: Recorder, takes_namespace: Callable[[str], bool]) -> None:
+class KubeletCollector:
+    def __init__(self, client: Client, recorder: Recorder, includes_namespace: Callable[[str], bool]) -> None:
         self._client = client
         self._recorder = recorder
-        self._takes_namespace = takes_namespace
+        self._includes_namespace = includes_namespace
         self._usage: dict[str, _Node] = {}
-        self._refusals: dict[int, Refused] = {}
+        self._api_errors: dict[int, ApiError] = {}
 
-    def take(self, node: str) -> None:
-        if self._refusals:
+    def collect(self, node: str) -> None:
+        if self._api_errors:
             return
         try:
             settings = decoded(self._get(node, "/configz"), _Settings, "a kubelet's settings").kubeletconfig
             self._keep(node, KUBELET_SETTINGS, msgspec.json.format(bytes(settings)) + b"\n")
             summary = decoded(self._get(node, "/stats/summary"), _Summary, "a kubelet's summary")
-        except (Refused, NoAnswer) as failure:
-            self._note(node, failure)
+        except (ApiError, ApiUnreachable) as failure:
+            self._record_failure(node, failure)
             return
         self._usage[node] = summary.node
-        pods = (pod for pod in summary.pods or () if self._takes_namespace(pod.pod_ref.namespace))
+        pods = (pod for pod in summary.pods or () if self._includes_namespace(pod.pod_ref.namespace))
         self._recorder.facts([volume for pod in pods for volume in _volumes(node, pod)])
 
-    def take_without_shell(self, node: str) -> None:
-        """The kubelet's equivalents of `df`, `free` and `systemctl status`."""
+    def collect_without_shell(self, node: str) -> None:
+        """Collects the kubelet's equivalents of `df`, `free` and `systemctl status`."""
         if node not in self._usage:
             return
         self._recorder.facts(_host_facts(node, self._usage[node]))
         try:
             health = self._get(node, "/healthz", verbose="true")
-        except Refused as refusal:
-            if refusal.status != 500:  # with 500, the body names the check that fails
+        except ApiError as api_error:
+            if api_error.status != 500:  # with 500, the body names the check that fails
                 raise
-            health = refusal.body
+            health = api_error.body
         self._keep(node, "kubelet-healthz", health)
         self._keep(node, "kubelet-metrics", b"".join(_METRICS.findall(self._get(node, "/metrics"))))
 
@@ -116,14 +116,14 @@ class Kubelets:
     def _keep(self, node: str, name: str, text: bytes) -> None:
         self._recorder.log(LogSource(kind="file", node=node, name=name), [text])
 
-    def _note(self, node: str, failure: Refused | NoAnswer) -> None:
-        if isinstance(failure, Refused) and failure.status == 403:
-            if self._refusals.setdefault(failure.status, failure) is failure:
+    def _record_failure(self, node: str, failure: ApiError | ApiUnreachable) -> None:
+        if isinstance(failure, ApiError) and failure.status == 403:
+            if self._api_errors.setdefault(failure.status, failure) is failure:
                 self._recorder.gap("nodes/proxy", failure)
             return
-        silent = isinstance(failure, NoAnswer) and failure.silent
-        reason = f"no answer in {KUBELET_SECONDS} s" if silent else failure.message.rstrip(".")
-        message = f"The kubelet did not give its settings and the usage of its volumes: {reason}."
+        read_timed_out = isinstance(failure, ApiUnreachable) and failure.read_timed_out
+        reason = f"no answer in {KUBELET_SECONDS} s" if read_timed_out else failure.message.rstrip(".")
+        message = f"The kubelet did not return its settings and the usage of its volumes: {reason}."
         remedy = "Check that the kubelet runs, and that the API server can reach its port 10250."
         self._recorder.gap(f"{node}: kubelet API", Failure("kubelet-unreachable", message, remedy))
 
@@ -131,11 +131,11 @@ class Kubelets:
 def _volumes(node: str, pod: _Pod) -> Iterator[VolumeUsage]:
     for volume in pod.volume:
         claim = volume.pvc_ref.name
-        if claim or (volume.used_bytes or 0) >= _SMALLEST_VOLUME:
+        if claim or (volume.used_bytes or 0) >= _MIN_VOLUME_BYTES:
             what = f"Volume {volume.name}{f' (claim {claim})' if claim else ''}"
             yield VolumeUsage(
                 node=node,
-                sighting=_seen(f"{what} of pod {pod.pod_ref.namespace}/{pod.pod_ref.name}", volume),
+                sighting=_usage_sighting(f"{what} of pod {pod.pod_ref.namespace}/{pod.pod_ref.name}", volume),
                 namespace=pod.pod_ref.namespace,
                 pod=pod.pod_ref.name,
                 volume=volume.name,
@@ -153,7 +153,7 @@ def _host_facts(node: str, usage: _Node) -> Iterator[Fact]:
         if disk:
             yield Disk(
                 node=node,
-                sighting=_seen(f"The kubelet's {name} on {node}", disk),
+                sighting=_usage_sighting(f"The kubelet's {name} on {node}", disk),
                 mount=name,
                 size=disk.capacity_bytes,
                 available=disk.available_bytes,
@@ -170,6 +170,6 @@ def _percent_used(total: int | None, free: int | None) -> int | None:
     return max(0, 100 - 100 * free // total) if total and free is not None else None
 
 
-def _seen(what: str, usage: _Usage) -> Sighting:
+def _usage_sighting(what: str, usage: _Usage) -> Sighting:
     text = f"{what} has {usage.available_bytes} of {usage.capacity_bytes} bytes available"
     return Sighting("", 1, text + (f", and {usage.inodes_free} of {usage.inodes} inodes" if usage.inodes else ""))

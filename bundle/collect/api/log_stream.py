@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
-from bundle.collect.api.client import Client, NoAnswer, Query, Refused
-from bundle.collect.api.pods import ContainerLog
+from bundle.collect.api.client import ApiError, ApiUnreachable, Client, Query
+from bundle.collect.api.pod_and_node_fields import ContainerLog
 from bundle.collect.failure import Failure
 from bundle.collect.timestamps import from_runtime_log, in_utc, with_nanoseconds
 
 KUBELET_SECONDS = 15
-_RESUMPTIONS = 2
-_OPENING = 256 << 10
+_MAX_RESUMES = 2
+_SAMPLE_BYTES = 256 << 10
 
 
 def log_path(log: ContainerLog) -> str:
@@ -19,9 +19,10 @@ def log_path(log: ContainerLog) -> str:
 
 
 class LogFiles:
-    """Long logs as the files that they are on the node, where the role allows nodes/proxy.
+    """Reads long logs directly from their files on the node, if the role allows nodes/proxy.
 
-    Through pods/log the kubelet sends each line by itself, which costs it and the API server many times the CPU.
+    Through pods/log, the kubelet sends each line separately. That costs the kubelet and the API server many times more
+    CPU.
     """
 
     def __init__(self, client: Client, max_bytes: int) -> None:
@@ -30,14 +31,14 @@ class LogFiles:
         self.allowed = True
 
     def read(self, log: ContainerLog, since: str, first_line: bytes) -> Iterator[bytes] | None:
-        """The file, if it starts with the line that pods/log starts with: the proof that it is the same log."""
+        """Returns the file if it starts with the same line as pods/log, which proves that it is the same log."""
         path = f"/api/v1/nodes/{quote(log.node, safe='')}/proxy/logs/pods/{quote(log.file)}"
         try:
             body = self._client.stream(path, None, KUBELET_SECONDS, self._end_only)
             blocks = filter(None, from_runtime_log(whole_lines(body), since))
             first = next(blocks, b"")
         except Failure as failure:
-            if isinstance(failure, Refused) and failure.status in (401, 403):
+            if isinstance(failure, ApiError) and failure.status in (401, 403):
                 self.allowed = False
             return None
         if with_nanoseconds(first[: first.find(b"\n") + 1]) != first_line:
@@ -57,7 +58,7 @@ class LogStream:
 
     def __iter__(self) -> Iterator[bytes]:
         blocks = self._from_the_start()
-        for _ in range(_RESUMPTIONS + 1):
+        for _ in range(_MAX_RESUMES + 1):
             try:
                 for block in blocks:
                     self._last_line = block[block.rfind(b"\n", 0, -1) + 1 :]
@@ -66,9 +67,9 @@ class LogStream:
                 return
             except Failure as failure:
                 self.cut = failure
-                if not isinstance(failure, NoAnswer) or failure.timed_out:
+                if not isinstance(failure, ApiUnreachable) or failure.timed_out:
                     return
-                blocks = self._rest()
+                blocks = self._resume()
 
     def _request(self, **changes: str | int) -> Iterator[bytes]:
         body = self._client.stream(log_path(self._log), {**self._query, **changes}, KUBELET_SECONDS)
@@ -77,16 +78,16 @@ class LogStream:
     def _from_the_start(self) -> Iterator[bytes]:
         blocks = None
         if self._files.allowed:
-            opening = b"".join(self._request(limitBytes=_OPENING))
-            if len(opening) < _OPENING // 2:  # limitBytes need not be exact
-                blocks = iter([opening])
+            sample = b"".join(self._request(limitBytes=_SAMPLE_BYTES))
+            if len(sample) < _SAMPLE_BYTES // 2:  # limitBytes need not be exact
+                blocks = iter([sample])
             else:
                 since = str(self._query.get("sinceTime", ""))
-                blocks = self._files.read(self._log, since, opening[: opening.find(b"\n") + 1])
+                blocks = self._files.read(self._log, since, sample[: sample.find(b"\n") + 1])
         yield from filter(None, blocks or self._request())
 
-    def _rest(self) -> Iterator[bytes]:
-        """Asks again from the second of the last line that came, and drops everything up to that line."""
+    def _resume(self) -> Iterator[bytes]:
+        """Requests the log again from the last received line's second, and drops everything up to that line."""
         if not self._last_line:
             yield from self._request()
             return

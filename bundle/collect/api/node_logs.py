@@ -1,10 +1,10 @@
-"""A node's own logs through its kubelet, for when there is no SSH."""
+"""Collects a node's system logs through its kubelet, when there is no SSH."""
 
 import itertools
 import re
 from urllib.parse import quote
 
-from bundle.collect.api.client import Client, Refused
+from bundle.collect.api.client import ApiError, Client
 from bundle.collect.api.log_stream import KUBELET_SECONDS, whole_lines
 from bundle.collect.failure import Failure
 from bundle.collect.node.files import log_file_source
@@ -13,29 +13,29 @@ from bundle.collect.recorder import Recorder
 from bundle.model import LogSource
 
 UNITS = ("kubelet", "containerd", "crio", "docker", "rke2-server", "rke2-agent", "k3s", "k3s-agent")
-WITHOUT_SHELL = "Collect over SSH or with --node-pods, or run `kubecase collect --local` on the node."
+SHELL_REMEDY = "Collect over SSH or with --node-pods, or run `kubecase collect --local` on the node."
 _MOST_LINES = 100_000  # the kubelet's own limit
 _LINK = re.compile(r'<a href="([\w.-]+)">')
 _FOLDER_PAGE = (b"<!doctype html>", b"<pre>")
 _NO_SUCH_UNIT = (b"log not found", b"options present and query resolved to log files", b"-- No entries --")
 
 
-def take_node_logs(client: Client, recorder: Recorder, node: str, since: str) -> None:
-    """Journals where the kubelet answers log queries (NodeLogQuery), else the log files in its /var/log."""
+def collect_node_logs(client: Client, recorder: Recorder, node: str, since: str) -> None:
+    """Collects journals if the kubelet supports log queries (NodeLogQuery), or else the log files in /var/log."""
     base = f"/api/v1/nodes/{quote(node, safe='')}/proxy/logs/"
     try:
-        folder = _take_journals(client, recorder, node, base, since)
-        if folder is None or _take_files(client, recorder, node, base, folder):
-            reason = "Without SSH, the kubelet gave only some logs, and no unit states, network settings or clock."
+        folder = _collect_journals(client, recorder, node, base, since)
+        if folder is None or _collect_files(client, recorder, node, base, folder):
+            reason = "Without SSH, only some logs were collected, and no unit states, network settings or clock."
         else:
-            reason = "Without SSH there are no journals: the kubelet answers no log queries, and has no log files."
-    except Refused as refusal:
-        reason = f"Without SSH there are no journals: {refusal.message}."
-    recorder.gap(f"{node}: journals and host facts", Failure("node-not-read", reason, WITHOUT_SHELL))
+            reason = "Without SSH there are no journals: the kubelet answers no log queries and lists no known logs."
+    except ApiError as api_error:
+        reason = f"Without SSH there are no journals: {api_error.message}."
+    recorder.gap(f"{node}: journals and host facts", Failure("node-not-read", reason, SHELL_REMEDY))
 
 
-def _take_journals(client: Client, recorder: Recorder, node: str, base: str, since: str) -> str | None:
-    """Returns the page that lists /var/log, if that is what the kubelet answers a query with."""
+def _collect_journals(client: Client, recorder: Recorder, node: str, base: str, since: str) -> str | None:
+    """Collects the journals. If the kubelet answers with its listing of /var/log instead, returns that page."""
     for unit in UNITS:
         query: dict[str, str | int] = {"query": unit, "sinceTime": since, "tailLines": _MOST_LINES}
         blocks = whole_lines(client.stream(base, query, KUBELET_SECONDS))
@@ -47,7 +47,7 @@ def _take_journals(client: Client, recorder: Recorder, node: str, base: str, sin
     return None
 
 
-def _take_files(client: Client, recorder: Recorder, node: str, base: str, folder: str) -> bool:
+def _collect_files(client: Client, recorder: Recorder, node: str, base: str, folder: str) -> bool:
     known = {
         path: unit for each in built_in_profiles() for path, unit in (each.logs | each.logs_without_journal).items()
     }
@@ -59,6 +59,8 @@ def _take_files(client: Client, recorder: Recorder, node: str, base: str, folder
             with recorder.attempt(f"{node}: {path}"):
                 newest = {"Range": f"bytes=-{limit + 1}", "Accept-Encoding": "identity"}
                 body = b"".join(client.stream(base + name, None, KUBELET_SECONDS, newest))
-                recorder.log(log_file_source(node, path, known[path]), [recorder.within_limit(f"{node}: {path}", body)])
+                recorder.log(
+                    log_file_source(node, path, known[path]), [recorder.trim_to_limit(f"{node}: {path}", body)]
+                )
                 found = True
     return found

@@ -1,4 +1,4 @@
-"""Facts from values that are masked or encoded: certificates' dates, and Helm's revisions."""
+"""Extracts facts from values that will be masked or are encoded: certificates' dates and Helm revisions."""
 
 import base64
 import itertools
@@ -14,7 +14,7 @@ from bundle.model.hosts import HelmRevision, StoredCertificate
 from bundle.model.kinds import Resource
 from bundle.model.times import format_time, parse_time
 
-_HOLDERS = (
+_RESOURCES_WITH_FACTS = (
     "secrets",
     "configmaps",
     "mutatingwebhookconfigurations.admissionregistration.k8s.io",
@@ -23,8 +23,8 @@ _HOLDERS = (
     "customresourcedefinitions.apiextensions.k8s.io",
 )
 _IN_EVERY_NAMESPACE = ("kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert")
-_MOST_CERTIFICATES = 10  # a bundle of public CAs has about 150
-_LARGEST_RELEASE = 64 << 20
+_MAX_CERTIFICATES = 10  # a bundle of public CAs has about 150
+_MAX_RELEASE_SIZE = 64 << 20
 _GZIP = b"\x1f\x8b"
 
 
@@ -51,7 +51,7 @@ class _Spec(_ClientConfig):
     conversion: _Conversion = field(default_factory=_Conversion)
 
 
-class _Holder(Struct):
+class _Object(Struct):
     metadata: _Metadata
     data: dict[str, str | None] | None = None
     webhooks: list[_Webhook] | None = None
@@ -82,33 +82,33 @@ class _Release(Struct):
 
 
 def facts_in(resource: Resource, items: list[bytes]) -> Iterator[Fact]:
-    if resource.full_name not in _HOLDERS:
+    if resource.full_name not in _RESOURCES_WITH_FACTS:
         return
     for item in items:
         try:
-            holder = msgspec.json.decode(item, type=_Holder)
-            entries = dict(_entries(resource, holder))
-            if (holder.metadata.labels or {}).get("owner") == "helm" and "release" in entries:
-                yield _revision(holder.metadata.namespace, entries["release"])
-            elif holder.metadata.name not in _IN_EVERY_NAMESPACE or resource.kind != "ConfigMap":
+            parsed = msgspec.json.decode(item, type=_Object)
+            entries = dict(_entries(resource, parsed))
+            if (parsed.metadata.labels or {}).get("owner") == "helm" and "release" in entries:
+                yield _revision(parsed.metadata.namespace, entries["release"])
+            elif parsed.metadata.name not in _IN_EVERY_NAMESPACE or resource.kind != "ConfigMap":
                 for entry, value in entries.items():
-                    yield from _certificates(resource, holder.metadata, entry, value)
+                    yield from _certificates(resource, parsed.metadata, entry, value)
         except (ValueError, msgspec.MsgspecError, zlib.error, RecursionError):
-            continue  # anyone can store anything under these names; the object itself is still collected
+            continue  # These keys can hold any data. The object itself is still collected.
 
 
-def _entries(resource: Resource, holder: _Holder) -> Iterator[tuple[str, bytes]]:
-    for key, value in (holder.data or {}).items():
+def _entries(resource: Resource, parsed: _Object) -> Iterator[tuple[str, bytes]]:
+    for key, value in (parsed.data or {}).items():
         yield key, base64.b64decode(value or "") if resource.kind == "Secret" else (value or "").encode()
-    for webhook in filter(None, (*(holder.webhooks or ()), holder.spec.conversion.webhook)):
+    for webhook in filter(None, (*(parsed.webhooks or ()), parsed.spec.conversion.webhook)):
         yield webhook.name, webhook.client_config.ca_bundle or b""
-    if holder.spec.ca_bundle:
-        yield "caBundle", holder.spec.ca_bundle
+    if parsed.spec.ca_bundle:
+        yield "caBundle", parsed.spec.ca_bundle
 
 
 def _certificates(resource: Resource, metadata: _Metadata, entry: str, value: bytes) -> Iterator[StoredCertificate]:
     blocks = certificates.PEM.findall(value)
-    for position, found in enumerate(map(certificates.describe, itertools.islice(blocks, _MOST_CERTIFICATES))):
+    for position, found in enumerate(map(certificates.describe, itertools.islice(blocks, _MAX_CERTIFICATES))):
         if not found:
             continue
         names = " ".join((*found.hosts, *found.addresses))
@@ -142,7 +142,7 @@ def _certificates(resource: Resource, metadata: _Metadata, entry: str, value: by
 def _revision(namespace: str, stored: bytes) -> HelmRevision:
     """Helm stores a release as JSON, in gzip, in base64."""
     packed = base64.b64decode(stored)
-    plain = zlib.decompressobj(wbits=31).decompress(packed, _LARGEST_RELEASE) if packed.startswith(_GZIP) else packed
+    plain = zlib.decompressobj(wbits=31).decompress(packed, _MAX_RELEASE_SIZE) if packed.startswith(_GZIP) else packed
     release = msgspec.json.decode(plain, type=_Release)
     info, chart = release.info, release.chart.metadata
     deployed = parse_time(info.last_deployed)

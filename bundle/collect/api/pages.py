@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from bundle.collect.api.client import Client, Query, Refused
+from bundle.collect.api.client import ApiError, Client, Query
 from bundle.collect.failure import Failure
 from bundle.model.kinds import Resource
 
@@ -42,7 +42,7 @@ def decoded(body: bytes, shape: type[T], what: str) -> T:
         raise Failure(
             "api-error",
             f"The answer is not {what}: {error}.",
-            "Check that the kubeconfig names an API server, and that no proxy answers in its place.",
+            "Check that the kubeconfig points to an API server, and that no proxy answers instead of it.",
         ) from error
 
 
@@ -58,12 +58,12 @@ def pages(
     token, restarts = "", 0
     while True:
         try:
-            body = client.get(path_of(resource, namespace), _continued(query, token), seconds)
-        except Refused as refusal:
-            if refusal.status != 410 or (not refusal.next_page and (restarts := restarts + 1) > _RESTARTS):
+            body = client.get(path_of(resource, namespace), _with_continue_token(query, token), seconds)
+        except ApiError as api_error:
+            if api_error.status != 410 or (not api_error.next_page and (restarts := restarts + 1) > _RESTARTS):
                 raise
-            # The token has expired. The server usually offers one that goes on from the same key.
-            token = refusal.next_page
+            # The token has expired. The server usually offers a new token that continues from the same key.
+            token = api_error.next_page
             continue
         page = decoded(body, _Page, "a list")
         items = list(map(bytes, page.items or ()))
@@ -73,8 +73,8 @@ def pages(
         seen.update(map(hash, items))
 
 
-def _continued(query: Query, token: str) -> Query:
-    """A token carries its own version, and the server refuses to be given both."""
+def _with_continue_token(query: Query, token: str) -> Query:
+    """Adds the token and removes resourceVersion. A token includes a version, and the server refuses to get both."""
     return (
         {key: value for key, value in query.items() if key not in FROM_CACHE} | {"continue": token} if token else query
     )

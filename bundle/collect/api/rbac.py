@@ -1,4 +1,4 @@
-"""The least role that a collection needs."""
+"""The minimal RBAC roles that a collection needs."""
 
 from collections.abc import Iterable, Sequence
 
@@ -37,9 +37,9 @@ _BASIC = """\
 #   kubectl create clusterrolebinding kubecase-collect --clusterrole=kubecase-collect --user=NAME
 """
 _OPTIONAL = """\
-# Optional, and risky: without it, kubecase reports two kinds of gap and collects the rest.
-# - secrets: kubecase keeps only their names, types and key names, to tell a missing Secret from one that
-#   is there. But the right to list Secrets is the right to read every value in the cluster.
+# This role is optional, and risky. Without it, kubecase reports two kinds of gap and collects the rest.
+# - secrets: kubecase keeps only their names, types and key names, to check whether a Secret
+#   exists. But the right to list Secrets is the right to read every value in the cluster.
 # - nodes/proxy: gives each kubelet's settings, how full each volume is, a node's log files where there is
 #   no SSH, and long pod logs at far less cost to the cluster. But it opens the whole kubelet API, and
 #   `get` is enough to run commands in any pod.
@@ -52,10 +52,10 @@ _NODE_PODS = """\
 
 
 def roles(discovered_groups: Iterable[str] | None) -> str:
-    """Two ClusterRoles as YAML. Without the cluster's own groups, they cover the built-in ones."""
-    note = "# The API groups are this cluster's. Take out any whose custom resources must stay unread."
+    """Returns two ClusterRoles as YAML. If `discovered_groups` is None, the roles cover the built-in API groups."""
+    note = "# These are this cluster's API groups. Remove any group whose custom resources must not be read."
     if discovered_groups is None:
-        note = "# No cluster was in reach, so only built-in API groups are listed. Add those of your custom resources."
+        note = "# No cluster was reachable, so only built-in API groups are listed. Add your custom resources' groups."
     groups = sorted(set(BUILT_IN_GROUPS if discovered_groups is None else discovered_groups) - {""})
     basic = _role(
         "kubecase-collect",

@@ -1,4 +1,4 @@
-"""The machine that kubecase runs on, as a host."""
+"""The Host for the machine that kubecase runs on."""
 
 import contextlib
 import getpass
@@ -11,7 +11,7 @@ from bundle.collect.deadline import POLL_SECONDS
 
 class _Process:
     def __init__(self, command: str) -> None:
-        # In a session of its own, Ctrl-C reaches only kubecase, which then ends the shell in good order.
+        # The shell gets its own session, so Ctrl-C reaches only kubecase, which then ends the shell cleanly.
         self._child = subprocess.Popen(
             ["sh", "-c", f"exec {command}"],
             stdin=subprocess.PIPE,
@@ -31,7 +31,7 @@ class _Process:
         return os.read(self._output.fileno(), 1 << 20) if readable else None
 
     def close(self) -> None:
-        # The shell ends when its input does; one that runs as root could not be killed.
+        # The shell ends when its input is closed. kubecase could not kill a shell that runs as root.
         for pipe in (self._input, self._output):
             with contextlib.suppress(OSError):
                 pipe.close()

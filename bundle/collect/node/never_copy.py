@@ -4,7 +4,7 @@ import fnmatch
 import posixpath
 import re
 
-# `*` crosses folders here, so a data folder that was moved is covered too.
+# `*` also matches `/` here, so the patterns cover a data folder that was moved.
 NEVER_COPY = (
     # Keys, wherever they are
     "*.key", "*.key.*", "*-key.pem", "*_key.pem", "*/key.pem", "*/privkey*.pem", "*.p12", "*.pfx", "*.jks", "*.keytab",
@@ -26,7 +26,7 @@ NEVER_COPY = (
     "/etc/machine-config-daemon/*", "/etc/mcs-machine-config-content.json", "/etc/mco/*",
     # Rancher's agent
     "*/rancher2_connection_info.json", "*.plan", "/etc/rancher/agent/var/*", "/var/lib/rancher/agent/*",
-    # The host's own
+    # The host's own credentials
     "/etc/shadow*", "/etc/gshadow*", "*/.docker/config.json", "*/.aws/*", "*/.azure/*", "*/.config/gcloud/*",
     "*/.gnupg/*", "*/.netrc", "*/.git-credentials", "*/.*_history", "/var/lib/cloud/*",
     "/proc/*/environ", "/proc/*/mem", "/proc/kcore", "/dev/*",
@@ -41,6 +41,9 @@ def is_never_copied(path: str) -> bool:
 
 
 def never_copied_in(command: str) -> str | None:
-    """A listed file that the command names literally. This stops mistakes; it cannot stop a command that hides one."""
+    """Returns a never-copy path that appears literally in the command, or None.
+
+    This check catches mistakes. It cannot stop a command that hides the path.
+    """
     named = (path for path in _PATH_IN_COMMAND.findall(command) if path != "/dev/null")
     return next(filter(is_never_copied, named), None)

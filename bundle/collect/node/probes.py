@@ -6,8 +6,8 @@ import shlex
 
 from bundle.collect import spec
 from bundle.collect.failure import Failure
+from bundle.collect.node.reader import NodeReader
 from bundle.collect.node.shell import Result
-from bundle.collect.node.visit import Visit
 from bundle.model import Sighting
 from bundle.model.hosts import Probe
 
@@ -36,22 +36,22 @@ def command_of(probe: spec.Probe) -> str:
     return f"set -- {shlex.join([host.strip('[]'), port])}\n{_CONNECT}"
 
 
-def take_probe(visit: Visit, probe: spec.Probe) -> None:
-    result = visit.shell.run(command_of(probe), _RESOLVE_SECONDS if probe.resolve else _SECONDS)
+def run_probe(reader: NodeReader, probe: spec.Probe) -> None:
+    result = reader.shell.run(command_of(probe), _RESOLVE_SECONDS if probe.resolve else _SECONDS)
     outcome, detail = outcome_of(probe, result)
-    text = f"Probe from {visit.node} to {probe.action} {probe.target}: {outcome}{f' ({detail})' if detail else ''}\n"
-    path = visit.keep(f"probe-{probe.action}-{probe.target}", text.encode())
+    text = f"Probe from {reader.node} to {probe.action} {probe.target}: {outcome}{f' ({detail})' if detail else ''}\n"
+    path = reader.keep(f"probe-{probe.action}-{probe.target}", text.encode())
     fact = Probe(
-        node=visit.node,
+        node=reader.node,
         sighting=Sighting(path, 1, text),
         action=probe.action,
         target=probe.target,
         outcome=outcome,
         detail=detail,
     )
-    visit.recorder.facts([fact])
+    reader.recorder.facts([fact])
     if outcome == "not-run":
-        visit.gap(str(probe), Failure("command-failed", f"The probe was not run: {detail}.", "Try it by hand."))
+        reader.gap(str(probe), Failure("command-failed", f"The probe was not run: {detail}.", "Run it by hand."))
 
 
 def outcome_of(probe: spec.Probe, result: Result) -> tuple[str, str]:
@@ -61,10 +61,10 @@ def outcome_of(probe: spec.Probe, result: Result) -> tuple[str, str]:
         return "timed-out", f"no answer in {_RESOLVE_SECONDS if probe.resolve else _SECONDS} s"
     if not result.status:
         return "ok", " ".join(dict.fromkeys(filter(_is_address, result.text.split()))) if probe.resolve else ""
-    said = result.error.partition("\n")[0].removeprefix("-: ")
+    first_error = result.error.partition("\n")[0].removeprefix("-: ")
     if probe.resolve:
-        return "not-resolved" if result.status == 2 else "failed", said
-    return next((outcome for outcome, words in _FAILURES.items() if words.search(said)), "failed"), said
+        return "not-resolved" if result.status == 2 else "failed", first_error
+    return next((outcome for outcome, words in _FAILURES.items() if words.search(first_error)), "failed"), first_error
 
 
 def _is_address(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""What to take from a node, as data: one TOML file in profiles/ for each distribution."""
+"""What to collect from a node. Each distribution has one TOML file in profiles/."""
 
 import functools
 import tomllib
@@ -18,19 +18,19 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Files in which a `data-dir` setting, flag or variable moves the data folder. The last one wins."""
     units: tuple[str, ...] = ()
     containers: tuple[str, ...] = ()
-    """Docker containers that stand in for units."""
+    """Docker containers that the distribution uses instead of systemd units."""
     files: tuple[str, ...] = ()
     logs: dict[str, str] = {}
-    """Log files outside the journal, each with the unit that writes it, if just one does."""
+    """Log files outside the journal, each with the unit that writes it, if only one unit does."""
     logs_without_journal: dict[str, str] = {}
     certificates: tuple[str, ...] = ()
     listings: tuple[str, ...] = ()
-    """Folders of which only names, sizes and dates are taken."""
+    """Folders for which only the files' names, sizes and dates are collected."""
     commands: dict[str, str] = {}
     facts: dict[str, str] = {}
     """Commands whose output is also read as host facts."""
 
-    def at(self, data: str) -> "Profile":
+    def with_data_folder(self, data: str) -> "Profile":
         """The profile with its data folder filled in. The folder's name must need no quoting."""
         return msgspec.json.decode(msgspec.json.encode(self).replace(b"{data}", data.encode()), type=Profile)
 

@@ -1,6 +1,6 @@
-"""One shell on a node, as root if that can be had, that runs our commands one after another.
+"""One shell on a node, as root if possible, that runs kubecase's commands one after another.
 
-One long-lived shell costs one sudo and one round trip a command, and needs no file on the node.
+A long-lived shell needs only one sudo, one round trip for each command, and no file on the node.
 """
 
 import re
@@ -16,13 +16,13 @@ from bundle.collect.prompts import Passwords
 
 COMMAND_SECONDS = 20
 _START_SECONDS = 20
-_GRACE_SECONDS = 8  # for `timeout` on the node to act first
+_GRACE_SECONDS = 8  # This extra time lets `timeout` on the node stop the command first.
 _TIMED_OUT = (124, 137, 143)
 _NOT_FOUND = 127
 _SMALL_OUTPUT = 1 << 16
 _PROMPT = "kubecase-sudo-prompt"
 _READY = "kubecase-shell-ready"
-# Written in two halves, so that a message which quotes the command is not taken for its output.
+# The marker is written in two halves, so that an error which quotes the command does not contain the marker.
 _SHELL = f"sh -c 'echo {_READY[:8]}\"\"{_READY[8:]}; exec sh'"
 # BusyBox's `timeout` has had three syntaxes.
 _SETUP = """
@@ -41,7 +41,7 @@ class Process(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self) -> bytes | None:
-        """Output and errors together: None when there is nothing yet, and no bytes at the end."""
+        """Returns stdout and stderr together. Returns None if there is no output yet, and b"" at the end."""
 
     def close(self) -> None: ...
 
@@ -55,7 +55,7 @@ class Host(Protocol):
 
     @property
     def trusted(self) -> bool:
-        """Whether a password may be sent to it."""
+        """Whether a password may be sent to this host."""
 
     def start(self, command: str) -> Process: ...
 
@@ -94,7 +94,7 @@ class Shell:
         """Runs a command. Its output stops after `max_bytes`, and the command with it."""
         self._deadline.check()
         mark = f"\n{secrets.token_hex(16)}"
-        # The status travels as the last line of the errors, since a pipeline keeps only that of `head`.
+        # The exit status is sent as the last line of stderr, because the pipeline returns only the status of `head`.
         script = (
             f"{{ said=$( {{ {{ limited {seconds} sh -c {shlex.quote(command)} </dev/null 3>&-;"
             f" printf '\\n%s' $? >&2; }} | head -c {max_bytes} >&3; }} 2>&1 | tail -c 2000 ); }} 3>&1\n"
@@ -116,8 +116,8 @@ class Shell:
                 f"The shell on the node failed: {error}.",
                 "Collect this node again with --node, or run `kubecase collect --local` on it.",
             ) from error
-        output, said, _ = bytes(received).rsplit(mark.encode(), 2)
-        error_text, _, status = said.decode(errors="replace").rpartition("\n")
+        output, reply, _ = bytes(received).rsplit(mark.encode(), 2)
+        error_text, _, status = reply.decode(errors="replace").rpartition("\n")
         return Result(output, int(status) if status.isdigit() else 1, error_text.strip())
 
     def close(self) -> None:
@@ -139,16 +139,16 @@ class Shell:
 
     def _start(self, command: str, password: str | None) -> bool:
         """Starts a shell with `command`. If that works, the new shell replaces the current one."""
-        signs = (_READY.encode(), _PROMPT.encode())
+        markers = (_READY.encode(), _PROMPT.encode())
         process = None
         try:
             process = self._host.start(command)
-            said = self._receive(process, signs, _START_SECONDS)
+            reply = self._receive(process, markers, _START_SECONDS)
             # Send the password only after the prompt. A shell would run it as a command and quote it in an error.
-            if signs[0] not in said and password is not None:
+            if markers[0] not in reply and password is not None:
                 process.send(password.encode() + b"\n")
-                said = self._receive(process, signs, _START_SECONDS)
-            if signs[0] not in said:
+                reply = self._receive(process, markers, _START_SECONDS)
+            if markers[0] not in reply:
                 return False
             process.send(_SETUP.encode())
             self.close()
@@ -163,20 +163,21 @@ class Shell:
     def _receive(self, process: Process, ends: tuple[bytes, ...], seconds: float) -> bytearray:
         """Reads until one of `ends` arrives. Raises TimeoutError after `seconds` without output."""
         received = bytearray()
-        last_heard = time.monotonic()
+        last_output_time = time.monotonic()
         while True:
             self._deadline.check()
             data = process.receive()
             if data is None:
-                if time.monotonic() - last_heard > seconds:
+                if time.monotonic() - last_output_time > seconds:
                     raise TimeoutError
                 continue
             if not data:
                 raise OSError("the connection was closed")
-            last_heard = time.monotonic()
+            last_output_time = time.monotonic()
             received += data
             if any(end in received[-len(data) - len(end) :] for end in ends):
                 return received
             if process is self._process and len(received) < _SMALL_OUTPUT:
-                # sshd holds the rest back until this part is acknowledged, which takes 40 ms unless we send something.
+                # sshd sends more only after this part is acknowledged, which takes 40 ms unless kubecase sends
+                # something.
                 process.send(b"\n")

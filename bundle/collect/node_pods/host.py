@@ -1,4 +1,4 @@
-"""A running node pod as a host: shells are started with `exec`, over the API server's WebSocket protocol."""
+"""The Host for a running node pod. It starts shells with `exec`, over the API server's WebSocket protocol."""
 
 import contextlib
 import shlex
@@ -11,13 +11,13 @@ from bundle.collect.api.client import Client
 from bundle.collect.deadline import POLL_SECONDS
 from bundle.collect.node_pods.manifest import CONTAINER, HOST_ROOT
 
-_ANSWER_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 _STDIN, _OUTPUTS = b"\0", (b"\1", b"\2")  # the first byte of each message names its stream
 _ENVIRONMENT = "env -i HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # With a bare `sh`, some builds of BusyBox would run their own programs instead of the host's.
-_IN_THE_HOST = "nsenter -t 1 -m -u -i -n -p -- /bin/sh -c"
+_HOST_SHELL = "nsenter -t 1 -m -u -i -n -p -- /bin/sh -c"
 # Talos and Bottlerocket have no shell. There the image's own programs run, and see the host's folders.
-_BESIDE_THE_HOST = "nsenter -t 1 -u -- unshare -m sh -c " + shlex.quote(
+_IMAGE_SHELL = "nsenter -t 1 -u -- unshare -m sh -c " + shlex.quote(
     f'for d in etc var run opt; do mkdir -p /$d; mount --rbind {HOST_ROOT}/$d /$d; done 2>/dev/null; exec "$@"'
 )
 
@@ -30,7 +30,7 @@ class _Stream:
     def send(self, data: bytes) -> None:
         self._on_send()
         try:
-            self._connection.settimeout(_ANSWER_SECONDS)
+            self._connection.settimeout(_TIMEOUT_SECONDS)
             self._connection.send_binary(_STDIN + data)
         except websocket.WebSocketException as error:
             raise OSError(str(error)) from error
@@ -65,15 +65,15 @@ class PodHost:
         self._attached = self._open("attach", [])
         try:
             self._keep_alive()
-            self.has_shell = b"42" in self._output_of(f"{_ENVIRONMENT} {_IN_THE_HOST} 'echo $((6 * 7))'")
+            self.has_shell = b"42" in self._output_of(f"{_ENVIRONMENT} {_HOST_SHELL} 'echo $((6 * 7))'")
         except BaseException:
             self._attached.close()
             raise
 
     def start(self, command: str) -> _Stream:
-        in_the_host = f"{_IN_THE_HOST} {shlex.quote(f'exec {command}')}"
-        way_in = in_the_host if self.has_shell else f"{_BESIDE_THE_HOST} - {command}"
-        return self._open("exec", shlex.split(f"{_ENVIRONMENT} {way_in}"), self._keep_alive)
+        host_command = f"{_HOST_SHELL} {shlex.quote(f'exec {command}')}"
+        full_command = host_command if self.has_shell else f"{_IMAGE_SHELL} - {command}"
+        return self._open("exec", shlex.split(f"{_ENVIRONMENT} {full_command}"), self._keep_alive)
 
     def close(self) -> None:
         self._attached.close()
@@ -81,7 +81,7 @@ class PodHost:
 
     def _output_of(self, command: str) -> bytes:
         output = b""
-        end = time.monotonic() + _ANSWER_SECONDS
+        end = time.monotonic() + _TIMEOUT_SECONDS
         with contextlib.closing(self._open("exec", shlex.split(command))) as stream:
             while (data := stream.receive()) != b"" and time.monotonic() < end:
                 output += data or b""

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-from bundle.collect.api.client import Client, Refused
+from bundle.collect.api.client import ApiError, Client
 from bundle.collect.api.pages import decoded
-from bundle.collect.api.pods import Machine
+from bundle.collect.api.pod_and_node_fields import NodeInfo
 from bundle.collect.deadline import Deadline, Stopped
 from bundle.collect.failure import Failure
 from bundle.collect.node_pods import manifest
@@ -20,10 +20,10 @@ from bundle.model import dig
 
 _START_SECONDS = 120
 _POLL_SECONDS = 0.5
-_ELSEWHERE = "Collect this node over SSH, or run `kubecase collect --local` on it."
-_OTHER_IMAGE = "Give --node-pod-image an image that the nodes can pull, with sh, timeout and nsenter, such as BusyBox."
-_OTHER_NAMESPACE = "Give --node-pod-namespace a namespace that allows privileged pods."
-_RIGHTS = "Ask for the roles that `kubecase collect --node-pods --print-rbac` prints."
+_SSH_REMEDY = "Collect this node over SSH, or run `kubecase collect --local` on it."
+_IMAGE_REMEDY = "Give --node-pod-image an image that the nodes can pull, with sh, timeout and nsenter, such as BusyBox."
+_NAMESPACE_REMEDY = "Give --node-pod-namespace a namespace that allows privileged pods."
+_RBAC_REMEDY = "Ask for the roles that `kubecase collect --node-pods --print-rbac` prints."
 
 
 class NodePods:
@@ -39,19 +39,19 @@ class NodePods:
         self._jobs: set[str] = set()
         self._closed = False
 
-    def to_node(self, machine: Machine) -> PodHost:
-        if not machine.ready:
-            raise _failed("the node is not Ready, so its kubelet would not start one", _ELSEWHERE)
+    def to_node(self, node_info: NodeInfo) -> PodHost:
+        if not node_info.ready:
+            raise _failed("the node is not Ready, so its kubelet would not start a pod", _SSH_REMEDY)
         name = manifest.NAME_PREFIX + secrets.token_hex(4)
         with contextlib.ExitStack() as undo:
             undo.callback(self._delete, name)
             try:
-                self._create(name, machine.name)
+                self._create(name, node_info.name)
                 path = f"/api/v1/{self._namespace}/pods/{self._running_pod(name)}"
                 host = PodHost(self._client, path, lambda: self._delete(name))
-            except Refused as refusal:
-                remedy = {403: _RIGHTS, 404: _OTHER_NAMESPACE}.get(refusal.status, _ELSEWHERE)
-                raise _failed(refusal.message, remedy) from refusal
+            except ApiError as api_error:
+                remedy = {403: _RBAC_REMEDY, 404: _NAMESPACE_REMEDY}.get(api_error.status, _SSH_REMEDY)
+                raise _failed(api_error.message, remedy) from api_error
             undo.pop_all()
         return host
 
@@ -69,8 +69,8 @@ class NodePods:
             self._jobs.add(name)
             try:
                 self._client.change("POST", f"/apis/batch/v1/{self._namespace}/jobs", job)
-            except Refused as refusal:
-                if refusal.status < 500:  # after a server's error, the Job may exist all the same
+            except ApiError as api_error:
+                if api_error.status < 500:  # After a server error, the Job may exist anyway.
                     self._jobs.discard(name)
                 raise
 
@@ -81,7 +81,7 @@ class NodePods:
             path = f"/apis/batch/v1/{self._namespace}/jobs/{name}"
             self._client.change("DELETE", path, {"propagationPolicy": "Background"})
         except (Failure, Stopped) as error:
-            if not (isinstance(error, Refused) and error.status == 404):
+            if not (isinstance(error, ApiError) and error.status == 404):
                 self._notify(
                     f"The Job {name} could not be deleted. The cluster deletes it when its pod ends; to check, run:"
                     f" kubectl -n {self._options.namespace} get jobs -l {manifest.LABEL}"
@@ -102,18 +102,18 @@ class NodePods:
                 _raise_if_stuck(pod)
         if pod:
             self._raise_for_warning(pod["metadata"]["name"])
-        cause = "it did not start" if pod else "the controller manager did not create it"
-        raise _failed(f"{cause} within {_START_SECONDS} s", _ELSEWHERE)
+        cause = "the pod did not start" if pod else "the controller manager did not create the pod"
+        raise _failed(f"{cause} within {_START_SECONDS} s", _SSH_REMEDY)
 
     def _raise_for_warning(self, name: str) -> None:
-        """Only events say why a pod was refused. The Job never had the pod, or has deleted it already."""
+        """Only events explain why a pod was refused, because the pod was never created or is already deleted."""
         events = self._list("events", fieldSelector=f"involvedObject.name={name}")
         for event in events:
             if event.get("reason") == "SuccessfulCreate":
                 self._raise_for_warning(str(event.get("message")).removeprefix("Created pod: "))
         for event in events:
             if event.get("type") == "Warning":
-                remedy = _OTHER_NAMESPACE if event.get("reason") == "FailedCreate" else _ELSEWHERE
+                remedy = _NAMESPACE_REMEDY if event.get("reason") == "FailedCreate" else _SSH_REMEDY
                 raise _failed(str(event.get("message")), remedy)
 
     def _list(self, plural: str, **selector: str) -> list[Any]:
@@ -125,9 +125,9 @@ def _raise_if_stuck(pod: Any) -> None:
     for container in dig(pod, "status.containerStatuses") or ():
         state = dig(container, "state.waiting") or dig(container, "state.terminated") or {}
         if state.get("reason", "ContainerCreating") != "ContainerCreating":
-            raise _failed(f"{state['reason']}: {state.get('message', 'its container ended at once')}", _OTHER_IMAGE)
+            raise _failed(f"{state['reason']}: {state.get('message', 'its container ended at once')}", _IMAGE_REMEDY)
     if dig(pod, "status.phase") == "Failed":
-        raise _failed(str(dig(pod, "status.message")), _ELSEWHERE)
+        raise _failed(str(dig(pod, "status.message")), _SSH_REMEDY)
 
 
 def _failed(reason: str, remedy: str) -> Failure:

@@ -1,4 +1,4 @@
-"""What the user's ssh config and flags say about one host. `ssh -G` reads the config."""
+"""Combines the user's ssh config and flags into the settings for one host. `ssh -G` reads the config."""
 
 import contextlib
 import functools
@@ -14,9 +14,9 @@ from bundle.collect.failure import Failure
 from bundle.collect.options import SshOptions, split_destination
 from bundle.collect.ssh.destination import Destination, Settings
 
-_ANSWER_SECONDS = 60  # a `Match exec` may wait for a login
+_TIMEOUT_SECONDS = 60  # a `Match exec` may wait for a login
 _ANY_HOST = "no-such-host.invalid"
-# A name from the API can end up in a ProxyCommand, so it must be no more than a name.
+# A name from the API can become part of a ProxyCommand, so it must not contain shell syntax or options.
 _HOST_NAME = re.compile(r"\w[\w.:-]*|::[\w:.]+")
 _FILE_READ = re.compile(r"^debug1: Reading configuration data (.+?)\r?$", re.MULTILINE)
 _HOST_LINE = re.compile(r'^[ \t]*(host|match|hostname)[ \t=]+"?([^#\r\n]*)', re.IGNORECASE | re.MULTILINE)
@@ -26,7 +26,7 @@ _DEFAULTS = {
     "identityfile": ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"],
 }
 # If these are the same as for any other host, the config has no entry for a host.
-_WAY_IN = (
+_CONNECTION_SETTINGS = (
     "hostname", "port", "user", "identityfile", "certificatefile", "identityagent", "proxyjump", "proxycommand",
     "hostkeyalias", "userknownhostsfile", "stricthostkeychecking",
 )  # fmt: skip
@@ -38,10 +38,13 @@ class SshConfig:
         self._program = shutil.which("ssh")
         self._answers: dict[tuple[str, ...], tuple[Settings, list[str]]] = {}
 
-    def ways_to(self, name: str, addresses: Sequence[str]) -> list[Destination]:
-        """How to reach a node, best first: what the config knows by its name or an address, else its addresses."""
+    def destinations_for(self, name: str, addresses: Sequence[str]) -> list[Destination]:
+        """Returns the destinations to try for a node, best first.
+
+        A config entry for the node's name or address is preferred. Without one, the node's addresses are used.
+        """
         names = [each for each in dict.fromkeys((name, *addresses)) if _HOST_NAME.fullmatch(each)]
-        aliases = (alias for each in names for alias in self._aliases.get(each, ()) if self._leads_to(alias, each))
+        aliases = (alias for each in names for alias in self._aliases.get(each, ()) if self._resolves_to(alias, each))
         known = next(aliases, None) or next(filter(self._has_own_entry, names), None)
         if not known:
             return [self.destination(each) for each in names if each in addresses or not addresses]
@@ -61,17 +64,17 @@ class SshConfig:
             flags["-J"] = ",".join(hops)
         arguments = [word for flag, value in flags.items() if value for word in (flag, str(value))]
         arguments += [word for key in self._options.keys for word in ("-i", str(key))]
-        settings, _ = self._ask(alias, *arguments)
+        settings, _ = self._settings_for(alias, *arguments)
         return Destination(alias, settings["hostname"][0], settings)
 
-    def _ask(self, alias: str, *arguments: str) -> tuple[Settings, list[str]]:
+    def _settings_for(self, alias: str, *arguments: str) -> tuple[Settings, list[str]]:
         """The host's settings, and the config files that ssh read."""
         if (alias, *arguments) not in self._answers:
-            ask = self._ask_ssh if self._program else self._without_ssh
+            ask = self._run_ssh if self._program else self._without_ssh
             self._answers[alias, *arguments] = ask(alias, arguments)
         return self._answers[alias, *arguments]
 
-    def _ask_ssh(self, alias: str, arguments: Sequence[str]) -> tuple[Settings, list[str]]:
+    def _run_ssh(self, alias: str, arguments: Sequence[str]) -> tuple[Settings, list[str]]:
         config = ["-F", str(self._options.config)] if self._options.config else []
         try:
             done = subprocess.run(
@@ -80,20 +83,23 @@ class SshConfig:
                 capture_output=True,
                 encoding="utf-8",
                 errors="surrogateescape",
-                timeout=_ANSWER_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise _unusable(alias, getattr(error, "strerror", None) or "ssh gave no answer") from error
+            raise _unusable(alias, getattr(error, "strerror", None) or "ssh timed out") from error
         settings: dict[str, list[str]] = {}
         for key, _, value in (line.partition(" ") for line in done.stdout.splitlines()):
             settings.setdefault(key.lower(), []).append(value)
         if done.returncode or "hostname" not in settings:
-            complaints = (line for line in done.stderr.splitlines() if not line.startswith(("debug", "OpenSSH")))
-            raise _unusable(alias, next(complaints, f"ssh exited {done.returncode}"))
+            errors = (line for line in done.stderr.splitlines() if not line.startswith(("debug", "OpenSSH")))
+            raise _unusable(alias, next(errors, f"ssh exited with code {done.returncode}"))
         return settings, _FILE_READ.findall(done.stderr)
 
     def _without_ssh(self, alias: str, arguments: Sequence[str]) -> tuple[Settings, list[str]]:
-        """The flags over ssh's defaults. A config cannot be read, and to ignore it could reach the wrong host."""
+        """Applies the flags to ssh's defaults.
+
+        Fails if there is a config, as ignoring it could reach the wrong host.
+        """
         if (config := self._options.config or Path.home() / ".ssh/config").is_file():
             raise Failure(
                 "ssh-config", f"{config} cannot be read without the program ssh.", "Install the OpenSSH client."
@@ -105,28 +111,28 @@ class SshConfig:
         return _DEFAULTS | {"hostname": [alias], "port": ["22"], "user": [getpass.getuser()]} | given, []
 
     @functools.cached_property
-    def _for_any_host(self) -> tuple[Settings, list[str]]:
+    def _default_settings(self) -> tuple[Settings, list[str]]:
         try:
-            return self._ask(_ANY_HOST)
-        except Failure:  # a config may refuse unknown hosts; any other fault shows again for the real host
+            return self._settings_for(_ANY_HOST)
+        except Failure:  # A config may refuse unknown hosts. Any other error occurs again for the real host.
             return {}, []
 
     def _has_own_entry(self, host: str) -> bool:
-        own, usual = self._ask(host)[0], self._for_any_host[0]
+        own, defaults = self._settings_for(host)[0], self._default_settings[0]
         return any(
-            own.get(key, []) != [value.replace(_ANY_HOST, host.lower()) for value in usual.get(key, ())]
-            for key in _WAY_IN
+            own.get(key, []) != [value.replace(_ANY_HOST, host.lower()) for value in defaults.get(key, ())]
+            for key in _CONNECTION_SETTINGS
         )
 
-    def _leads_to(self, alias: str, host: str) -> bool:
-        return self._ask(alias)[0]["hostname"][0].lower() == host.lower()
+    def _resolves_to(self, alias: str, host: str) -> bool:
+        return self._settings_for(alias)[0]["hostname"][0].lower() == host.lower()
 
     @functools.cached_property
     def _aliases(self) -> dict[str, list[str]]:
         """For `Host worker` with `HostName 10.0.0.5`, maps the address to `worker`. ssh cannot list its entries."""
         aliases: dict[str, list[str]] = {}
         names: list[str] = []
-        for file in self._for_any_host[1]:
+        for file in self._default_settings[1]:
             with contextlib.suppress(OSError):
                 for keyword, rest in _HOST_LINE.findall(Path(file).read_text("utf-8", "replace")):
                     words = rest.replace('"', " ").split()
@@ -140,6 +146,6 @@ class SshConfig:
 def _unusable(alias: str, reason: str) -> Failure:
     return Failure(
         "ssh-config",
-        f"ssh cannot work out how to reach {alias}: {reason.strip().rstrip('.')}.",
-        "Correct the ssh config, or name another with --ssh-config.",
+        f"ssh cannot determine how to reach {alias}: {reason.strip().rstrip('.')}.",
+        "Correct the ssh config, or give another file with --ssh-config.",
     )

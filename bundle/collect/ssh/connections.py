@@ -21,9 +21,9 @@ from bundle.collect.ssh.host_keys import KnownKeys
 from bundle.collect.ssh.login import log_in
 from bundle.collect.ssh.proxy_command import socket_through
 
-_ANSWER_SECONDS = 15
-_DIALLING_SECONDS = 12  # after this long, a node's further addresses are left untried
-_MOST_JUMPS = 8
+_TIMEOUT_SECONDS = 15
+_DIALLING_SECONDS = 12  # After this time, a node's remaining addresses are not tried.
+_MAX_JUMPS = 8
 _ERRORS = (OSError, EOFError, paramiko.SSHException)
 
 # paramiko's own thread would print a traceback for each failure that we report as a gap.
@@ -42,7 +42,7 @@ class _Channel:
         self._channel = channel
 
     def send(self, data: bytes) -> None:
-        self._channel.settimeout(_ANSWER_SECONDS)
+        self._channel.settimeout(_TIMEOUT_SECONDS)
         self._channel.sendall(data)
 
     def receive(self) -> bytes | None:
@@ -69,10 +69,10 @@ class SshHost:
 
     def start(self, command: str) -> _Channel:
         try:
-            channel = self.transport.open_session(timeout=_ANSWER_SECONDS)
+            channel = self.transport.open_session(timeout=_TIMEOUT_SECONDS)
             channel.set_combine_stderr(True)
             # exec_command has no time limit of its own.
-            watchdog = threading.Timer(_ANSWER_SECONDS, self.transport.close)
+            watchdog = threading.Timer(_TIMEOUT_SECONDS, self.transport.close)
             watchdog.daemon = True
             watchdog.start()
             try:
@@ -96,17 +96,17 @@ class Connections:
         self._jumps: dict[tuple[str, ...], SshHost | Failure] = {}
 
     def to_node(self, name: str, addresses: Sequence[str]) -> SshHost:
-        return self._connect(self._config.ways_to(name, addresses), (name, *addresses))
+        return self._connect(self._config.destinations_for(name, addresses), (name, *addresses))
 
     def to_host(self, text: str) -> SshHost:
         """`text` is what the user would give to ssh."""
         return self._connect([self._config.destination(text)], ())
 
-    def _connect(self, ways: Sequence[Destination], names: Sequence[str]) -> SshHost:
-        """Logs in to one machine, which `names` are the names and addresses of, by the first way that answers."""
+    def _connect(self, destinations: Sequence[Destination], names: Sequence[str]) -> SshHost:
+        """Logs in to one machine through the first destination that answers. `names` are its names and addresses."""
         started = time.monotonic()
         failure = _unreachable("the node", "it has no usable name or address")
-        for destination in ways:
+        for destination in destinations:
             try:
                 return self._open(destination, destination.jumps, names, 0)
             except Failure as error:
@@ -128,8 +128,8 @@ class Connections:
                 transport = _Transport(self._dial(destination, jumps, depth))
                 undo.callback(transport.close)
                 _choose_algorithms(transport.get_security_options(), destination, known)
-                transport.use_compression()  # logs shrink tenfold, and the way to a cluster is often slow
-                transport.start_client(timeout=_ANSWER_SECONDS)
+                transport.use_compression()  # Logs compress to a tenth, and the link to a cluster is often slow.
+                transport.start_client(timeout=_TIMEOUT_SECONDS)
                 key = transport.get_remote_server_key()
                 if (trust := known.check(key)) != "known":
                     self._notify(
@@ -156,7 +156,7 @@ class Connections:
 
     def _jump(self, jumps: tuple[str, ...], depth: int) -> SshHost:
         """One connection to a jump host serves every node, and a failure to connect is not tried again."""
-        if depth > _MOST_JUMPS:
+        if depth > _MAX_JUMPS:
             raise _unreachable(jumps[-1], "the ProxyJump entries form a loop")
         with self._jump_lock:
             if jumps not in self._jumps:
@@ -196,5 +196,5 @@ def _unreachable(place: str, reason: str) -> Failure:
     return Failure(
         "ssh-unreachable",
         f"No SSH connection to {place}: {reason}.",
-        "Give the way in with --ssh-config or -J, or run `kubecase collect --local` on the node.",
+        "Set how to reach the node with --ssh-config or -J, or run `kubecase collect --local` on the node.",
     )

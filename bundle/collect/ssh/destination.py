@@ -1,4 +1,4 @@
-"""One host's settings as `ssh -G` prints them, with the tokens expanded that it leaves."""
+"""One host's settings as `ssh -G` prints them. Tokens such as %h, which ssh does not expand, are expanded here."""
 
 import getpass
 import hashlib
@@ -24,7 +24,7 @@ class Destination:
     settings: Settings
 
     def setting(self, key: str) -> str:
-        """Empty if it is not set."""
+        """Returns the setting's value, or an empty string if it is not set."""
         value = next(iter(self.settings.get(key, ())), "")
         return "" if value == "none" else value
 
@@ -56,7 +56,7 @@ class Destination:
 
     @property
     def known_hosts(self) -> list[Path]:
-        # ssh prints the paths without quotes, so a space may stand between two of them or inside one.
+        # ssh prints the paths without quotes, so a space may separate two paths or be part of a path.
         lists = (self.setting("userknownhostsfile"), self.setting("globalknownhostsfile"))
         paths = (path for text in lists for path in (*_BEFORE_A_PATH.split(text), *text.split()) if path)
         return [self._path(path) for path in dict.fromkeys(paths)]
@@ -65,7 +65,7 @@ class Destination:
         return [self._path(value) for value in self.settings.get(key, ()) if value.lower() != "none"]
 
     def expanded(self, text: str, variables: bool = True, **more: str) -> str:
-        """With the TOKENS of ssh_config(5), and with ${VARIABLES} unless a shell will expand those."""
+        """Expands the TOKENS of ssh_config(5). Set `variables` to False if a shell will expand ${VARIABLES} later."""
         if not _TOKEN.search(text):
             return text
         here = socket.gethostname()
@@ -100,7 +100,7 @@ class Destination:
 
 
 def _home() -> str:
-    """ssh takes it from the user database, not from HOME."""
+    """Returns the home folder from the user database, as ssh does. ssh ignores HOME."""
     if sys.platform == "win32":
         return str(Path.home())
     import pwd

@@ -35,13 +35,13 @@ class _Entry:
     marker: str
     """Empty, @revoked or @cert-authority."""
 
-    def names(self, host: str) -> bool:
+    def matches(self, host: str) -> bool:
         if self.hosts.startswith("|1|"):
             with contextlib.suppress(ValueError):
                 salt, digest = map(base64.b64decode, self.hosts[3:].split("|"))
                 return hmac.digest(salt, host.encode(), "sha1") == digest
             return False
-        # Brackets hold a host with a port here; they are no character class.
+        # In known_hosts, brackets enclose a host that has a port. They are not a character class.
         patterns = self.hosts.lower().replace("[", "[[]").split(",")
         matching = [pattern for pattern in patterns if fnmatch.fnmatchcase(host, pattern.removeprefix("!"))]
         return bool(matching) and not any(pattern.startswith("!") for pattern in matching)
@@ -65,7 +65,7 @@ def _entries(path: Path) -> list[_Entry]:
 
 
 class KnownKeys:
-    """The keys recorded for one machine, under the name that is dialled or else under a node's other names."""
+    """The known keys of one machine: those for the name that is dialled, or else those for the node's other names."""
 
     def __init__(self, destination: Destination, other_names: Sequence[str]) -> None:
         self._destination = destination
@@ -78,20 +78,20 @@ class KnownKeys:
     def _with_port(self, host: str) -> str:
         return host if self._destination.port == 22 else f"[{host}]:{self._destination.port}"
 
-    def _under(self, names: Sequence[str], marker: str = "") -> list[_Entry]:
-        return [entry for entry in self._all if entry.marker == marker and any(map(entry.names, names))]
+    def _entries_for(self, names: Sequence[str], marker: str = "") -> list[_Entry]:
+        return [entry for entry in self._all if entry.marker == marker and any(map(entry.matches, names))]
 
-    def _own(self, marker: str = "") -> list[_Entry]:
-        return self._under([self._name], marker) or self._under(self._other_names, marker)
+    def _exact_entries(self, marker: str = "") -> list[_Entry]:
+        return self._entries_for([self._name], marker) or self._entries_for(self._other_names, marker)
 
-    def _usable(self, marker: str = "") -> list[_Entry]:
-        """Like ssh, fall back on the entries without a port. They can vouch for a key, but not refuse one."""
-        return self._own(marker) or self._under([self._bare_name], marker)
+    def _usable_entries(self, marker: str = "") -> list[_Entry]:
+        """Like ssh, falls back on entries without a port. Such entries can accept a key, but cannot reject a key."""
+        return self._exact_entries(marker) or self._entries_for([self._bare_name], marker)
 
     def known_types_first(self, offered: Sequence[str]) -> list[str]:
-        """A host has several keys, and must be asked for one that we can check."""
-        known = {entry.key_type for entry in self._usable()}
-        certificates = [name + CERTIFICATE for name in offered] if self._usable("@cert-authority") else []
+        """Sorts the known key types first. A host has several keys, and must be asked for one that can be checked."""
+        known = {entry.key_type for entry in self._usable_entries()}
+        certificates = [name + CERTIFICATE for name in offered] if self._usable_entries("@cert-authority") else []
         plain = sorted(offered, key=lambda name: ("ssh-rsa" if name.startswith("rsa-sha2") else name) not in known)
         return [*certificates, *plain]
 
@@ -110,13 +110,13 @@ class KnownKeys:
         login = f"ssh {shlex.quote(destination.alias)}"
         if self._is_revoked(key, signer):
             raise Failure("host-key-changed", f"{shown} is revoked, so no login was tried.", "Give the host a new key.")
-        if any(entry.key == key.get_base64() for entry in self._usable()):
+        if any(entry.key == key.get_base64() for entry in self._usable_entries()):
             return "known"
-        if any(entry.key == signer for entry in self._usable("@cert-authority")):
+        if any(entry.key == signer for entry in self._usable_entries("@cert-authority")):
             return "known"
         if destination.is_off("stricthostkeychecking"):
-            return "changed" if self._own() else "new"
-        if self._own():
+            return "changed" if self._exact_entries() else "new"
+        if self._exact_entries():
             raise Failure(
                 "host-key-changed",
                 f"{shown} differs from the one in known_hosts, so no login was tried.",
@@ -132,7 +132,7 @@ class KnownKeys:
         )
 
     def _signer_of(self, key: paramiko.PKey) -> str | None:
-        """The key of the authority, if the host showed a certificate that is valid for its name now."""
+        """Returns the CA's key, if the host presented a certificate that is currently valid for its name."""
         if not key.public_blob:
             return None
         try:

@@ -34,14 +34,16 @@ class Keys:
         self._passwords = passwords
         self._files = destination.paths("identityfile")
         self.problems: list[str] = []
-        """Why key files were passed over."""
+        """The reasons why key files were skipped."""
 
     def in_order(self) -> Generator[paramiko.PKey, None, None]:
         """The agent's keys that the config names, the agent's other keys, key files, and last encrypted key files."""
-        with _agent_keys(self._destination) as held:
-            named = {path: [key for key in held if _is_in(key, path)] for path in self._files}
+        with _agent_keys(self._destination) as agent_keys:
+            named = {path: [key for key in agent_keys if _matches_identity_file(key, path)] for path in self._files}
             first = [key for keys in named.values() for key in keys]
-            others = [] if self._destination.is_on("identitiesonly") else [key for key in held if key not in first]
+            others = (
+                [] if self._destination.is_on("identitiesonly") else [key for key in agent_keys if key not in first]
+            )
             for key in (*first, *others):
                 yield from self._with_certificates(key)
         for stored in self._from_files([path for path, keys in named.items() if not keys]):
@@ -52,7 +54,7 @@ class Keys:
         for path in filter(self._is_private, paths):
             try:
                 yield _read_key(path, None)
-            except TypeError:  # how `cryptography` says that it needs the passphrase
+            except TypeError:  # `cryptography` raises this when the key needs a passphrase.
                 encrypted.append(path)
             except (OSError, ValueError, UnsupportedAlgorithm):
                 self.problems.append(f"{path} cannot be read as a private key; if ssh can use it, run ssh-add on it.")
@@ -77,7 +79,9 @@ class Keys:
         except OSError:
             return False
         if sys.platform != "win32" and status.st_uid == os.getuid() and status.st_mode & 0o077:
-            self.problems.append(f"Like ssh, kubecase ignores {path}, because others may read it: chmod 600 it.")
+            self.problems.append(
+                f"Like ssh, kubecase ignores {path}, because other users can read it. Run chmod 600 on it."
+            )
             return False
         return True
 
@@ -110,7 +114,7 @@ def _certificate_of(key: paramiko.PKey, path: Path) -> PublicBlob | None:
 
 
 def _read_key(path: Path, passphrase: bytes | None) -> paramiko.PKey:
-    """`cryptography` reads every format that ssh does; paramiko is handed the one that it knows."""
+    """Reads a key with `cryptography`, which supports every format of ssh, and converts it for paramiko."""
     text = path.read_bytes()
     load = forms.load_ssh_private_key if b"BEGIN OPENSSH" in text else forms.load_pem_private_key
     key = load(text, passphrase)
@@ -124,8 +128,8 @@ def _read_key(path: Path, passphrase: bytes | None) -> paramiko.PKey:
     raise UnsupportedAlgorithm("not an Ed25519, ECDSA or RSA key")
 
 
-def _is_in(key: paramiko.AgentKey, path: Path) -> bool:
-    """Whether an identity file stands for an agent's key. Even an encrypted key file holds its public half in clear."""
+def _matches_identity_file(key: paramiko.AgentKey, path: Path) -> bool:
+    """Whether an identity file belongs to an agent's key. Even an encrypted file holds its public key unencrypted."""
     stem = str(path).removesuffix(".pub")
     for file in (path, Path(f"{stem}.pub"), Path(f"{stem}-cert.pub")):
         with contextlib.suppress(OSError, ValueError):

@@ -17,7 +17,10 @@ _SWITCHES = {
 
 
 def log_in(transport: paramiko.Transport, destination: Destination, passwords: Passwords, trusted: bool) -> str | None:
-    """Returns the password if one was needed, since sudo is likely to want it too. Only a `trusted` host gets one."""
+    """Logs in, and returns the password if one was needed, since sudo probably needs the same password.
+
+    A password is sent only to a `trusted` host.
+    """
     user = destination.user
     try:
         transport.auth_none(user)
@@ -48,9 +51,12 @@ def log_in(transport: paramiko.Transport, destination: Destination, passwords: P
     raise Failure(
         "ssh-login-refused",
         " ".join(
-            [f"{destination.host} refused the login as {user} (it takes: {', '.join(sorted(wanted))}).", *keys.problems]
+            [
+                f"{destination.host} refused the login as {user} (it accepts: {', '.join(sorted(wanted))}).",
+                *keys.problems,
+            ]
         ),
-        "Name the user with --ssh-user and a key with -i. A password or passphrase is asked for on a terminal,"
+        "Name the user with --ssh-user and a key with -i. kubecase asks for a password or passphrase on a terminal,"
         " or through SSH_ASKPASS.",
     )
 

@@ -40,7 +40,7 @@ def unpacked(case):
 def test_verify_passes_a_whole_bundle(kubecase, case, unpacked):
     for path in (case, unpacked):
         result = kubecase("verify", path)
-        assert result.exit_code == 0 and "whole and valid (files: 10, records: 6)" in result.stdout
+        assert result.exit_code == 0 and "intact and valid (files: 10, records: 6)" in result.stdout
 
 
 @pytest.mark.parametrize("position", [0, 30, 600, 20_000, -300, -6])
@@ -91,7 +91,7 @@ def test_inspect_gives_contents_gaps_and_redactions(kubecase, case):
         1,
     ]
     assert (summary["captured"], summary["redactions"]) == ("2025-06-15T15:06:40Z", {"password": 1})
-    assert "Secret: Secrets may not be listed.\n  To close it: Ask for the right." in kubecase("inspect", case).stdout
+    assert "Secret: Secrets may not be listed.\n  To fix: Ask for the right." in kubecase("inspect", case).stdout
 
 
 def test_inspect_finds_a_damaged_log(kubecase, case):

@@ -1,4 +1,4 @@
-"""A collection's result, as tests ask about it."""
+"""The result of a collection, with shortcuts for tests."""
 
 import gzip
 import json
@@ -31,7 +31,7 @@ class Collected:
 
     @property
     def codes(self):
-        """Without the gaps that go without saying: --no-api, and the kernel log, which no lab node may read."""
+        """The gap codes, except the expected ones: for --no-api, and for the kernel log, which no lab node may read."""
         return {gap.code for gap in self.bundle.gaps} - {"kernel-log-unreadable", "api-skipped"}
 
     def names(self, kind):

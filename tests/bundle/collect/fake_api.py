@@ -1,4 +1,4 @@
-"""A small API server on loopback, for the faults that the lab's real one cannot be made to show."""
+"""A small API server on loopback, for the faults that cannot be produced with the lab's real API server."""
 
 import contextlib
 import json

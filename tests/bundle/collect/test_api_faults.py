@@ -34,7 +34,7 @@ def test_endless_throttling_is_a_gap_and_proves_nothing_absent(api, collect):
 
 
 @pytest.mark.parametrize("offered", ["renewed", ""])
-def test_an_expired_page_token_loses_and_doubles_nothing(api, collect, offered):
+def test_an_expired_page_token_neither_loses_nor_repeats_objects(api, collect, offered):
     first, second = ({"metadata": {"name": name, "namespace": "shop"}} for name in ("first", "second"))
     tokens = iter(["expired", "renewed"])
 
@@ -98,7 +98,7 @@ AS_FILE = "".join(re.sub("0*Z ", "Z stdout F ", line) + "\n" for line in LONG).e
     ],
     ids=["same", "cut", "different", "forbidden", "absent"],
 )
-def test_a_long_log_is_the_same_whether_or_not_its_file_can_be_had(api, collect, answer, whole_reads):
+def test_a_long_log_is_the_same_whether_or_not_its_file_is_readable(api, collect, answer, whole_reads):
     whole = "".join(line + "\n" for line in LONG).encode()
     api.routes[PODS] = page([pod("web")])
     api.routes[log_path("web")] = lambda request: request.answer(whole[: int(request.query.get("limitBytes", 1e9))])
@@ -109,7 +109,7 @@ def test_a_long_log_is_the_same_whether_or_not_its_file_can_be_had(api, collect,
     assert result.codes == set()
 
 
-def test_the_kubelets_excuse_is_a_gap_and_not_a_log(api, collect):
+def test_the_kubelets_error_message_is_a_gap_and_not_a_log(api, collect):
     api.routes[PODS] = page([pod("web")])
     api.routes[log_path("web")] = b"unable to retrieve container logs for containerd://0123"
     result = collect()
@@ -135,10 +135,10 @@ def test_a_log_that_stalls_does_not_outlast_the_time_limit(api, collect):
     result = collect("--timeout", "2s")
     over.set()
     assert (result.exit_code, result.manifest["partial"], result.names("Pod")) == (0, True, ["web"])
-    assert "time limit of 2 s. Still to do were logs: 1." in result.gaps("stopped")["collection"].message
+    assert "time limit of 2 s. Not finished: logs: 1." in result.gaps("stopped")["collection"].message
 
 
-def test_a_silent_api_group_costs_one_time_out_and_nothing_else(api, collect, monkeypatch):
+def test_an_api_group_that_does_not_answer_causes_only_one_timeout(api, collect, monkeypatch):
     monkeypatch.setattr("bundle.collect.api.pages._PAGE_SECONDS", 1)
     kinds = [{"name": f"k{n}s", "kind": f"K{n}", "verbs": ["list"]} for n in range(20)]
     api.routes["/apis"] = {"groups": [{"name": "silent.test", "versions": [{"version": "v1"}]}]}
@@ -177,7 +177,7 @@ def test_without_etcd_the_objects_come_from_the_servers_cache(api, collect):
     assert (result.codes, sorted(result.names("Pod"))) == ({"api-stale"}, ["db", "web"])
 
 
-def test_a_server_that_does_not_know_us_is_one_line(api, collect):
+def test_rejected_credentials_give_a_one_line_error(api, collect):
     api.routes["/version"] = lambda request: request.answer({"message": "Unauthorized"}, 401)
     result = collect()
     assert (result.exit_code, result.said.count("\n"), result.path.exists()) == (2, 1, False)

@@ -18,7 +18,7 @@ from bundle.collect.api.client import Client
 from bundle.collect.deadline import Deadline
 from bundle.collect.failure import Failure
 from bundle.errors import KubecaseError
-from tests.bundle.collect.front_door import jwt, proxy_to, tls_server
+from tests.bundle.collect.loopback_servers import jwt, proxy_to, tls_server
 from tests.bundle.collect.pki import issue
 from tests.lab.cluster import TOOLS
 
@@ -38,7 +38,7 @@ def data(pem):
 
 
 @pytest.fixture
-def door(tmp_path, monkeypatch):
+def start_servers(tmp_path, monkeypatch):
     """Starts the server and a proxy, and writes the kubeconfig."""
     for name in ("http_proxy", "https_proxy", "no_proxy", "all_proxy"):
         monkeypatch.delenv(name, raising=False)
@@ -85,13 +85,13 @@ def by_kubecase(requests=1):
         return False
 
 
-def agreed(opened):
+def same_outcome(servers):
     """What both tools did: whether they got in, who the server took them for, and what the proxy saw."""
     outcomes = []
     for tool in (by_kubectl, by_kubecase):
-        outcomes.append((tool(), opened.server.seen[-1:], opened.proxy.seen[-1:]))
-        opened.server.seen.clear()
-        opened.proxy.seen.clear()
+        outcomes.append((tool(), servers.server.seen[-1:], servers.proxy.seen[-1:]))
+        servers.server.seen.clear()
+        servers.proxy.seen.clear()
     assert outcomes[1] == outcomes[0]
     return outcomes[0]
 
@@ -115,11 +115,11 @@ TLS = {
 
 
 @pytest.mark.parametrize("case", TLS)
-def test_tls(door, case):
+def test_tls(start_servers, case):
     own, chain, cluster, accepted = TLS[case]
-    opened = door(own, chain)
-    opened.write(**cluster)
-    assert agreed(opened)[0] is accepted
+    servers = start_servers(own, chain)
+    servers.write(**cluster)
+    assert same_outcome(servers)[0] is accepted
 
 
 FAR = "api.cluster.test"  # only the proxy is ever asked for this name
@@ -145,12 +145,12 @@ FAR = "api.cluster.test"  # only the proxy is ever asked for this name
         (HOST, {"HTTP_PROXY": "{}", "ALL_PROXY": "{}"}, None, None),
     ],
 )
-def test_proxies(door, monkeypatch, host, environment, proxy_url, expected):
-    opened = door()
+def test_proxies(start_servers, monkeypatch, host, environment, proxy_url, expected):
+    servers = start_servers()
     for name, value in environment.items():
-        monkeypatch.setenv(name, value.format(opened.proxy_address))
-    opened.write(host=host, **{"proxy-url": proxy_url and proxy_url.format(opened.proxy_address)})
-    accepted, _, proxied = agreed(opened)
+        monkeypatch.setenv(name, value.format(servers.proxy_address))
+    servers.write(host=host, **{"proxy-url": proxy_url and proxy_url.format(servers.proxy_address)})
+    accepted, _, proxied = same_outcome(servers)
     assert (accepted, proxied) == (True, [expected] if expected else [])
 
 
@@ -206,55 +206,55 @@ USERS = {
 
 
 @pytest.mark.parametrize("case", USERS)
-def test_users(door, case):
+def test_users(start_servers, case):
     user, login, certificate = USERS[case]
-    opened = door()
-    folder = opened.config.parent
+    servers = start_servers()
+    folder = servers.config.parent
     for name, content in {"token": b"from-file\n", "alice.crt": ALICE.pem, "alice.key": ALICE.key}.items():
         (folder / name).write_bytes(content)
-    opened.write(user(folder))
-    _, [seen], _ = agreed(opened)
+    servers.write(user(folder))
+    _, [seen], _ = same_outcome(servers)
     assert (*seen[:2], len(seen[2])) == (login, certificate, 5 if case == "impersonation" else 0)
 
 
-def test_several_kubeconfigs_with_empty_and_missing_entries(door, monkeypatch, tmp_path):
-    opened = door()
-    opened.write()
+def test_several_kubeconfigs_with_empty_and_missing_entries(start_servers, monkeypatch, tmp_path):
+    servers = start_servers()
+    servers.write()
     (tmp_path / "first").write_text(json.dumps({"users": [{"name": "u", "user": {"token": "first"}}]}))
     (tmp_path / "empty").touch()
-    names = ["", tmp_path / "missing", tmp_path / "empty", tmp_path / "first", "", opened.config, ""]
+    names = ["", tmp_path / "missing", tmp_path / "empty", tmp_path / "first", "", servers.config, ""]
     monkeypatch.setenv("KUBECONFIG", os.pathsep.join(map(str, names)))
-    assert agreed(opened)[1][0][0] == "Bearer first"
+    assert same_outcome(servers)[1][0][0] == "Bearer first"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_kubeconfig_as_windows_saves_it(door, encoding):
-    opened = door()
-    opened.write()
-    opened.config.write_text(opened.config.read_text(), encoding, newline="\r\n")
-    assert agreed(opened)[0]
+def test_a_kubeconfig_as_windows_saves_it(start_servers, encoding):
+    servers = start_servers()
+    servers.write()
+    servers.config.write_text(servers.config.read_text(), encoding, newline="\r\n")
+    assert same_outcome(servers)[0]
 
 
-def test_a_kubeconfig_in_json_with_tabs(door):
-    opened = door()
-    opened.write()
-    opened.config.write_text(json.dumps(yaml.safe_load(opened.config.read_text()), indent="\t"))
-    assert agreed(opened)[0]
+def test_a_kubeconfig_in_json_with_tabs(start_servers):
+    servers = start_servers()
+    servers.write()
+    servers.config.write_text(json.dumps(yaml.safe_load(servers.config.read_text()), indent="\t"))
+    assert same_outcome(servers)[0]
 
 
-def test_a_plugin_without_an_expiry_runs_once(door):
-    opened = door()
-    opened.write(plugin(opened.config.parent, {"token": "p"}))
+def test_a_plugin_without_an_expiry_runs_once(start_servers):
+    servers = start_servers()
+    servers.write(plugin(servers.config.parent, {"token": "p"}))
     assert by_kubecase(requests=5)
-    assert (opened.config.parent / "runs").read_text() == "."
+    assert (servers.config.parent / "runs").read_text() == "."
 
 
 @pytest.mark.parametrize(("second", "accepted"), [("new", True), ("old", False)])
-def test_a_plugin_runs_once_more_after_a_401(door, second, accepted):
-    opened = door()
-    opened.server.rejected.add("Bearer old")
-    opened.write(plugin(opened.config.parent, {"token": "old"}, {"token": second}))
-    runs = opened.config.parent / "runs"
+def test_a_plugin_runs_once_more_after_a_401(start_servers, second, accepted):
+    servers = start_servers()
+    servers.server.rejected.add("Bearer old")
+    servers.write(plugin(servers.config.parent, {"token": "old"}, {"token": second}))
+    runs = servers.config.parent / "runs"
     by_kubectl()
     of_kubectl = runs.read_text()
     runs.unlink()
@@ -262,28 +262,28 @@ def test_a_plugin_runs_once_more_after_a_401(door, second, accepted):
     assert runs.read_text() == of_kubectl == ".."
 
 
-def test_a_plugin_that_fails_is_named(door, kubecase, tmp_path):
-    opened = door()
-    opened.write(plugin(opened.config.parent, {"token": "p"}))
-    (opened.config.parent / "login").write_text("#!/bin/sh\nexit 3")
-    assert agreed(opened) == (False, [], [])
+def test_a_plugin_that_fails_is_named(start_servers, kubecase, tmp_path):
+    servers = start_servers()
+    servers.write(plugin(servers.config.parent, {"token": "p"}))
+    (servers.config.parent / "login").write_text("#!/bin/sh\nexit 3")
+    assert same_outcome(servers) == (False, [], [])
     result = kubecase("collect", "--no-ssh", "-o", tmp_path / "out.tar.gz")
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
-    assert "./login of context 'x' exited 3" in result.stderr
+    assert "./login of context 'x' exited with code 3" in result.stderr
 
 
 @pytest.fixture
-def oidc(door):
-    opened = door()
+def oidc(start_servers):
+    servers = start_servers()
     settings = {
-        "idp-issuer-url": f"https://127.0.0.1:{opened.server.server_port}",
+        "idp-issuer-url": f"https://127.0.0.1:{servers.server.server_port}",
         "idp-certificate-authority-data": data(CA.pem),
         "client-id": "kubernetes",
         "id-token": jwt("stale", -60),
         "refresh-token": "refresh-0",
     }
-    opened.write({"auth-provider": {"name": "oidc", "config": settings}})
-    return opened
+    servers.write({"auth-provider": {"name": "oidc", "config": settings}})
+    return servers
 
 
 def test_kubectl_can_go_on_with_the_refresh_token_that_kubecase_saved(oidc):
@@ -297,7 +297,7 @@ def test_kubectl_can_go_on_with_the_refresh_token_that_kubecase_saved(oidc):
 
 
 def test_a_valid_oidc_token_is_used_as_it_is(oidc):
-    assert agreed(oidc)[1][0][0] == f"Bearer {oidc.server.id_token}"
+    assert same_outcome(oidc)[1][0][0] == f"Bearer {oidc.server.id_token}"
     assert oidc.server.refreshes == 1
 
 

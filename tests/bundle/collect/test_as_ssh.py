@@ -185,7 +185,7 @@ def test_configs(both, case):
     assert both(text) == expected
 
 
-def test_a_jump_host_that_is_its_own_way_in(tmp_path):
+def test_a_proxyjump_loop_is_reported(tmp_path):
     """Real ssh must not be given this config: it starts copies of itself without end."""
     (tmp_path / "config").write_text("HostName 127.0.0.1\nProxyJump bastion")
     with pytest.raises(Failure, match="loop"):

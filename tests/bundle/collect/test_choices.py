@@ -30,7 +30,7 @@ def two_namespaces(api):
     }
 
 
-def test_an_excluded_namespace_is_missing_but_not_absent(collect):
+def test_an_excluded_namespace_is_left_out_and_not_marked_as_listed(collect):
     result = collect("--exclude-namespace", "hr")
     assert (result.names("Pod"), result.names("ConfigMap"), result.names("Namespace")) == (["web"], ["menu"], ["shop"])
     assert not [word for word in (b"payroll", b"salaries", b"paying") if word in result.unpacked]
@@ -60,7 +60,7 @@ def test_a_mistyped_exclusion_writes_no_bundle(collect, flags):
     assert f"'{flags[1]}' to exclude" in result.said
 
 
-def test_no_logs_asks_for_none_and_is_no_fault_under_strict(api, collect):
+def test_no_logs_requests_no_logs_and_passes_strict(api, collect):
     result = collect("--no-logs", "--strict")
     assert not [path for path, _ in api.requests if path.endswith("/log")]
     assert (result.exit_code, list(result.gaps("excluded"))) == (0, ["logs"])

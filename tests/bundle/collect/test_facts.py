@@ -85,7 +85,7 @@ def test_junk_gives_no_fact(value, start):
     assert not list(facts_in(SECRETS, [json.dumps(item).encode() for item in items]))
 
 
-def test_what_a_kubelet_tells(api, collect):
+def test_a_kubelets_settings_usage_and_health_are_collected(api, collect):
     usage = {"capacityBytes": 1000, "availableBytes": 30, "usedBytes": 970, "inodes": 10, "inodesFree": 9}
     volumes = [{"name": "data", "pvcRef": {"name": "db-0"}, **usage}, {"name": "kube-api-access", **usage}]
     api.routes |= {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bundle.collect.api.log_stream import whole_lines
 from bundle.collect.node.never_copy import is_never_copied
 from bundle.collect.node.profile import built_in_profiles
-from bundle.collect.node.survey import data_folder_in
+from bundle.collect.node.steps import data_folder_in
 from bundle.collect.node.units import oldest_first
 from bundle.collect.timestamps import from_runtime_log
 
@@ -16,7 +16,7 @@ line = st.binary(max_size=30).map(lambda text: text.replace(b"\n", b""))
 
 
 @given(st.lists(st.lists(line, min_size=1, max_size=3), min_size=1), st.data())
-def test_a_journal_is_turned_round_by_whole_entries_wherever_it_was_cut(messages, data):
+def test_a_journal_is_reversed_by_whole_entries_wherever_it_was_cut(messages, data):
     entries = [TIME + b" " + b"\n    ".join(lines) + b"\n" for lines in messages]
     newest_first = b"".join(reversed(entries))
     assert oldest_first(newest_first, whole=True) == b"".join(entries)
@@ -81,7 +81,7 @@ def test_never_copied(path):
 
 
 def test_no_profile_asks_for_what_is_never_copied():
-    profiles = [profile.at(profile.data) for profile in built_in_profiles()]
+    profiles = [profile.with_data_folder(profile.data) for profile in built_in_profiles()]
     paths = [path for each in profiles for path in (*each.files, *each.logs, *each.logs_without_journal)]
     assert "/var/lib/rancher/rke2/agent/logs/kubelet.log" in paths
     assert not list(filter(is_never_copied, paths))

@@ -37,11 +37,11 @@ def config(tmp_path):
     ],
 )
 def test_a_node_is_matched_by_name_or_address(config, text, expected):
-    assert [(way.user, way.host) for way in config(text).ways_to("worker-1", ["10.0.0.5"])] == expected
+    assert [(way.user, way.host) for way in config(text).destinations_for("worker-1", ["10.0.0.5"])] == expected
 
 
-def test_an_address_that_is_more_than_an_address_is_never_dialled(config):
-    ways = config("Host *\n ProxyCommand nc %h %p").ways_to("a", ["-oProxyCommand=x", "b; c", "10.0.0.5"])
+def test_an_address_with_shell_syntax_or_options_is_never_dialled(config):
+    ways = config("Host *\n ProxyCommand nc %h %p").destinations_for("a", ["-oProxyCommand=x", "b; c", "10.0.0.5"])
     assert [way.proxy_command for way in ways] == ["nc 10.0.0.5 22"]
 
 
@@ -52,7 +52,7 @@ def test_flags_win_for_nodes_and_leave_jump_hosts_alone(config):
     assert (jump.user, jump.jumps) == ("all", ())
 
 
-def test_without_the_ssh_program_flags_serve_and_a_config_is_a_gap(config, monkeypatch, tmp_path):
+def test_without_the_ssh_program_flags_work_and_a_config_is_a_gap(config, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     found = SshConfig(SshOptions(user="flag", keys=(tmp_path / "key",), jump="bastion")).destination("a:2222")
     assert (found.user, found.port, found.jumps, found.paths("identityfile")) == (

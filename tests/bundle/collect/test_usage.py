@@ -21,7 +21,7 @@ def test_no_kubeconfig(kubecase, tmp_path):
     assert not list(tmp_path.glob("*kubecase*"))
 
 
-def test_a_wrong_context_is_answered_with_the_right_ones(kubecase, api):
+def test_the_error_for_a_wrong_context_lists_the_existing_contexts(kubecase, api):
     said = one_line(kubecase("collect", "--kubeconfig", api.kubeconfig, "--context", "prod"))
     assert "no context 'prod'" in said
     assert "--context: fake" in said
@@ -87,7 +87,7 @@ def test_the_jobs_role_is_the_printed_one(kubecase, pytestconfig):
     assert role["rules"] == next(yaml.safe_load_all(kubecase("collect", "--print-rbac").stdout))["rules"]
 
 
-def test_the_roles_keep_what_is_risky_apart_even_without_a_cluster(kubecase):
+def test_risky_rights_are_in_a_separate_role_even_without_a_cluster(kubecase):
     text = kubecase("collect", "--print-rbac").stdout
     basic, optional = yaml.safe_load_all(text)
     core = {name for rule in basic["rules"] if {"", "*"} & set(rule["apiGroups"]) for name in rule["resources"]}
@@ -97,7 +97,7 @@ def test_the_roles_keep_what_is_risky_apart_even_without_a_cluster(kubecase):
     assert "run commands in any pod" in text
 
 
-def test_a_dry_run_lists_all_and_takes_nothing(kubecase, api, tmp_path):
+def test_a_dry_run_lists_everything_and_collects_nothing(kubecase, api, tmp_path):
     (tmp_path / "spec.yaml").write_text("files: [/etc/app.conf, /etc/app.key]\ncommands: [{name: a, run: touch ran}]")
     result = kubecase("collect", "--kubeconfig", api.kubeconfig, "--local", "--spec", "spec.yaml", "--dry-run")
     lines = {" ".join(line.split()) for line in result.stdout.splitlines()}

@@ -1,4 +1,4 @@
-"""One visit to one node: its shell, its clock, and where what is read there goes."""
+"""Runs commands on one node, and saves their output and their failures in the bundle."""
 
 import re
 from dataclasses import dataclass, replace
@@ -10,28 +10,28 @@ from bundle.ingest.text import host_facts
 from bundle.model import Certificate, LogSource
 
 LAST_LINES = 200
-"""The number of lines to take when a failing program has logged nothing within --since."""
-RIGHTS_REMEDY = (
-    "Log in as root or as a user who may use sudo (--ssh-user). Its password is asked for on a terminal,"
+"""The number of lines to collect when a failing program has logged nothing within --since."""
+ROOT_REMEDY = (
+    "Log in as root or as a user who may use sudo (--ssh-user). kubecase asks for the sudo password on a terminal,"
     " or through SSH_ASKPASS."
 )
 _DENIED = re.compile("permission denied|not permitted|must be root|insufficient permissions", re.IGNORECASE)
 
 
 @dataclass
-class Visit:
+class NodeReader:
     node: str
     shell: Shell
     recorder: Recorder
     since: int
-    """The start of the window, in seconds since 1970 by the node's own clock."""
+    """The start of the --since period, in seconds since 1970 by the node's own clock."""
     journal_format: str = "short-iso-precise"
 
     def gap(self, what: str, failure: Failure) -> None:
         self.recorder.gap(f"{self.node}: {what}", failure)
 
-    def take(self, name: str, command: str, *, facts: bool = False, optional: bool = True) -> None:
-        """Keeps a command's output. An optional command whose program is not installed is no gap."""
+    def collect(self, name: str, command: str, *, facts: bool = False, optional: bool = True) -> None:
+        """Runs a command and saves its output. If an optional command is not installed, no gap is recorded."""
         limit = self.recorder.max_log_size
         result = self.shell.run(command, COMMAND_SECONDS if optional else 60, limit)
         if result.not_installed and optional and not result.output:
@@ -39,7 +39,10 @@ class Visit:
         if len(result.output) == limit:
             self.keep(name, result.output[: result.output.rfind(b"\n") + 1])
             self.gap(
-                name, Failure("log-truncated", f"Only its first {limit} bytes were kept.", "Raise --max-log-size.")
+                name,
+                Failure(
+                    "log-truncated", f"Only the first {limit} bytes of the output were kept.", "Raise --max-log-size."
+                ),
             )
             return
         if result.output:
@@ -58,8 +61,8 @@ class Visit:
 
 def command_failure(result: Result) -> Failure:
     if result.timed_out:
-        return Failure(
-            "command-timeout", "The command did not end in time.", "Run it on the node to see where it hangs."
-        )
+        return Failure("command-timeout", "The command timed out.", "Run it on the node to see where it hangs.")
     reason = " ".join(result.error.split())[-300:] or "no message"
-    return Failure("command-failed", f"The command exited {result.status}: {reason}", "Run it on the node to see why.")
+    return Failure(
+        "command-failed", f"The command exited with code {result.status}: {reason}", "Run it on the node to see why."
+    )

@@ -30,8 +30,8 @@ def jwt(name, seconds):
     return f"e30.{claims.decode().rstrip('=')}.c2ln"
 
 
-class _Door(Request):
-    """Notes who asked for /version. It is also an OIDC provider whose refresh tokens work once."""
+class _ApiAndOidcHandler(Request):
+    """Records who requested /version. It is also an OIDC provider whose refresh tokens work once."""
 
     def do_GET(self):
         if self.path.startswith("/.well-known"):
@@ -60,7 +60,7 @@ def tls_server(folder, own, chain, clients_ca):
     context.load_cert_chain(folder / "server.pem")
     context.load_verify_locations(cadata=clients_ca.pem.decode())
     context.verify_mode = ssl.CERT_OPTIONAL
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Door)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _ApiAndOidcHandler)
     server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     server.seen, server.rejected, server.refreshes, server.id_token = [], set(), 0, jwt("fresh", 3600)
     return serving(server)

@@ -18,7 +18,7 @@ from bundle.collect.access.kubeconfig import Context
 from bundle.collect.deadline import POLL_SECONDS, Deadline
 from bundle.model.times import parse_time
 
-_LOGIN_SECONDS = 180  # it may wait for a login in the browser
+_LOGIN_SECONDS = 180  # The plugin may wait for a login in the browser.
 _CLUSTER_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data", "proxy-url")
 
 
@@ -43,7 +43,7 @@ def run_plugin(context: Context, deadline: Deadline) -> Credentials:
     request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
     environment = os.environ | {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
     try:
-        # Its messages go straight to the user: they may hold the address or the code of a login.
+        # The plugin's stderr goes directly to the user, because it may show the URL or the code for a login.
         process = subprocess.Popen(
             [_program(plugin["command"], context.user.file), *map(str, plugin.get("args") or ())],
             stdin=None if interactive else subprocess.DEVNULL,
@@ -55,7 +55,7 @@ def run_plugin(context: Context, deadline: Deadline) -> Credentials:
         raise LoginFailed(f"{what} cannot be started: {error.strerror}.", hint) from error
     output = _output(process, deadline)
     if output is None or process.returncode:
-        raise LoginFailed(f"{what} {'gave no answer' if output is None else f'exited {process.returncode}'}.")
+        raise LoginFailed(f"{what} {'did not finish' if output is None else f'exited with code {process.returncode}'}.")
     try:
         status = msgspec.json.decode(output, type=_Answer).status
     except (msgspec.MsgspecError, UnicodeDecodeError):

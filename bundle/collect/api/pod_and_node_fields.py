@@ -18,13 +18,13 @@ class _Metadata(Struct):
     annotations: _Annotations | None = None
 
 
-class _Ended(Struct, rename="camel"):
+class _Terminated(Struct, rename="camel"):
     exit_code: int = 0
 
 
 class _State(Struct):
     running: Struct | None = None
-    terminated: _Ended | None = None
+    terminated: _Terminated | None = None
 
 
 class _ContainerStatus(Struct, rename="camel"):
@@ -52,15 +52,15 @@ class _Pod(Struct):
     status: _PodStatus = field(default_factory=_PodStatus)
 
 
-class _Entry(Struct):
+class _AddressOrCondition(Struct):
     type: str = ""
     address: str = ""
     status: str = ""
 
 
 class _NodeStatus(Struct):
-    addresses: list[_Entry] | None = None
-    conditions: list[_Entry] | None = None
+    addresses: list[_AddressOrCondition] | None = None
+    conditions: list[_AddressOrCondition] | None = None
 
 
 class _Node(Struct):
@@ -85,23 +85,23 @@ class ContainerLog:
     failing: bool
     """Its pod is failing, or the container has been restarted."""
     file: str
-    """Where the kubelet keeps it, below /var/log/pods."""
+    """The path of the log file on the node, below /var/log/pods."""
 
 
 @dataclass(frozen=True)
-class Machine:
+class NodeInfo:
     name: str
     addresses: tuple[str, ...] = ()
     ready: bool = False
 
 
 def logs_of(raw_pod: bytes) -> Iterator[ContainerLog]:
-    """The logs that exist. A container that never started has none, and asking would only load the server."""
+    """Yields the pod's logs that exist. A container that never started has no log, so it needs no request."""
     pod = _POD.decode(raw_pod)
     meta, status = pod.metadata, pod.status
     uid = (meta.annotations and meta.annotations.static_pod_uid) or meta.uid
     main = status.container_statuses or []
-    unwell = status.phase != "Succeeded" and (status.phase != "Running" or not all(each.ready for each in main))
+    is_failing = status.phase != "Succeeded" and (status.phase != "Running" or not all(each.ready for each in main))
     for each in (*(status.init_container_statuses or ()), *main, *(status.ephemeral_container_statuses or ())):
         restarted = each.last_state.terminated is not None
         started = restarted or each.state.running is not None or each.state.terminated is not None
@@ -110,16 +110,16 @@ def logs_of(raw_pod: bytes) -> Iterator[ContainerLog]:
             run = each.restart_count - (previous and (each.state.running or each.state.terminated) is not None)
             file = f"{meta.namespace}_{meta.name}_{uid}/{each.name}/{run}.log"
             yield ContainerLog(
-                meta.namespace, meta.name, each.name, previous, pod.spec.node_name, unwell or restarted, file
+                meta.namespace, meta.name, each.name, previous, pod.spec.node_name, is_failing or restarted, file
             )
 
 
-def machine_of(raw_node: bytes) -> Machine:
+def node_info_of(raw_node: bytes) -> NodeInfo:
     node = msgspec.json.decode(raw_node, type=_Node)
     entries = node.status.addresses or []
     addresses = [each.address for wanted in ("InternalIP", "ExternalIP") for each in entries if each.type == wanted]
     ready = any(each.type == "Ready" and each.status == "True" for each in node.status.conditions or ())
-    return Machine(node.metadata.name, tuple(dict.fromkeys(addresses)), ready)
+    return NodeInfo(node.metadata.name, tuple(dict.fromkeys(addresses)), ready)
 
 
 def name_of(raw_object: bytes) -> str:
