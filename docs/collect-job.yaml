@@ -1,4 +1,4 @@
-# Collects from inside the cluster. docs/collecting.md says how to build the image and fetch the bundle.
+# Collects from inside the cluster. docs/without-python.md explains how to build the image and fetch the bundle.
 apiVersion: v1
 kind: Namespace
 metadata:
