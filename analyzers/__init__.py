@@ -1,4 +1,4 @@
-"""What a bundle means. docs/api.md describes this interface."""
+"""Analyzes a bundle. docs/api.md describes this interface."""
 
 import os
 from collections.abc import Iterable

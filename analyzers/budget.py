@@ -21,8 +21,8 @@ TEMPLATES = Bound(500, "different errors in one log; later ones were counted tog
 VARIANTS = Bound(20_000, "different lines for one rule in one log; later ones were counted together")
 COMPARED = Bound(2000, "objects in one comparison; the rest were not compared")
 NODE_VISITS = Bound(200_000, "pairs of a pending workload and a node; for the rest, the scheduler's message was used")
-EXPLAINED = Bound(2000, "programs and objects with unknown errors; those of the rest were not weighed")
-SUSPECTS = Bound(300, "causes; the rest were not compared with their peers and with what changed")
+EXPLAINED = Bound(2000, "programs and objects with unknown errors; the errors of the rest were not examined")
+SUSPECTS = Bound(300, "causes; the rest were not compared with healthy peers or recent changes")
 
 
 class Budget:
@@ -48,8 +48,8 @@ class Budget:
 
 
 def budget_of(bundle: Bundle) -> Budget:
-    return bundle.derived(_unspent)
+    return bundle.derived(_new_budget)
 
 
-def _unspent(_bundle: Bundle) -> Budget:
+def _new_budget(_bundle: Bundle) -> Budget:
     return Budget()

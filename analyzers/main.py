@@ -34,7 +34,7 @@ _COMMANDS = {
     "completion": "analyzers.cli.completion",
 }
 
-_CHECKS = ("replay", "verify")
+_CHECKING_COMMANDS = ("replay", "verify")
 _ENDED_BY_SIGPIPE = 141
 
 _EXAMPLES = """\b
@@ -56,14 +56,14 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> None:
-        reserve = bytes(8 << 20)  # Room to report that memory ran out. It is never touched, so it costs none.
+        reserve = bytes(8 << 20)  # Freed to report that memory ran out. Untouched pages use no real memory.
         try:
             super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            # A reader such as `head` has seen enough. A check that was cut short has not passed.
+            # A reader such as `head` closed the pipe. A check that was interrupted must not count as passed.
             discard_output()
-            ctx.exit(_ENDED_BY_SIGPIPE if ctx.invoked_subcommand in _CHECKS else 0)
+            ctx.exit(_ENDED_BY_SIGPIPE if ctx.invoked_subcommand in _CHECKING_COMMANDS else 0)
         except click.UsageError as error:
             _fail(ctx, f"{error.format_message()} See '{(error.ctx or ctx).command_path} --help'.")
         except KubecaseError as error:
@@ -95,7 +95,7 @@ def main() -> None:
 
 
 def run() -> None:
-    """`main` as a process of its own, which need not tidy its memory: that takes a tenth of an analysis."""
+    """Runs `main` as a whole process. It skips garbage collection at exit, which takes a tenth of an analysis."""
     atexit.register(gc.freeze)
     unwind_on_signals()
     if sys.argv[1:2] == ["analyze"]:

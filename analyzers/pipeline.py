@@ -6,7 +6,7 @@ from analyzers.catalog.rulefile import NotRun
 from analyzers.catalog.ruleset import RuleSet
 from analyzers.explain.explanation import explain
 from analyzers.findings.analysis import Analysis
-from analyzers.findings.wording import word
+from analyzers.findings.wording import build_analysis
 from analyzers.observe.detectors import detect
 from analyzers.observe.faults import Fault
 from analyzers.observe.rules import apply_rules
@@ -23,13 +23,13 @@ def run_rules(
     workers: int | None = None,
     defer_evidence: bool = False,
 ) -> Analysis:
-    """`advance` is told each time that so many bytes of logs are done.
+    """Analyzes a bundle. `advance` is called with the number of log bytes each time that some have been read.
 
     `defer_evidence` is for a report that shows only a few of many findings, and is written while the bundle is open.
     """
     with paused_gc():
         faults, not_run = find_faults(bundle, rules, advance, workers)
-        return word(bundle, faults, not_run, reading_of(bundle).damage, defer=defer_evidence)
+        return build_analysis(bundle, faults, not_run, reading_of(bundle).damage, defer=defer_evidence)
 
 
 def find_faults(
@@ -37,7 +37,7 @@ def find_faults(
 ) -> tuple[list[Fault], list[NotRun]]:
     """The faults, linked and in rank order, and the rules that did not run.
 
-    Topology and states are worked out when a later stage asks, since only the few failing things need them.
+    Topology and states are computed on demand, because only the few failing objects need them.
     """
     bundle.forget_derived()
     bundle.know(with_built_in_rules, read(bundle, rules.patterns, advance, workers))

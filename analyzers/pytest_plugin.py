@@ -41,7 +41,10 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Col
 
 @pytest.fixture
 def kubecase_analyze(request: pytest.FixtureRequest) -> Callable[[Bundle | str | os.PathLike[str]], Analysis]:
-    """Analyzes a Bundle, or the input at a path from the test's folder, with `kubecase_rules`. A broken rule fails."""
+    """Analyzes a Bundle, or the input at a path relative to the test's folder, with `kubecase_rules`.
+
+    A broken rule fails the test.
+    """
     from analyzers import analyze
     from analyzers.replay.run import broken_rules
     from bundle import Bundle, open_bundle

@@ -61,7 +61,7 @@ def assert_finding(
     severity: str | None = None,
     caused_by: str | None = None,
 ) -> Finding:
-    """The first finding of a rule that fits all that is given. History counts only with `severity="info"`.
+    """The first finding of a rule that matches all given arguments. History counts only with `severity="info"`.
 
     `subject` is a name, `namespace/name` or `Kind namespace/name`. `caused_by` is a rule anywhere up the chain.
     """
@@ -73,7 +73,7 @@ def assert_finding(
             and role in (None, finding.role)
             and severity in (None, finding.severity)
             and (not finding.history or severity == "info" or finding.role == "noise")
-            and (caused_by is None or caused_by in _rules_behind(finding, analysis))
+            and (caused_by is None or caused_by in _rules_of_causes(finding, analysis))
         ):
             return finding
     given = {"subject": subject, "role": role, "severity": severity, "caused_by": caused_by}
@@ -83,7 +83,7 @@ def assert_finding(
 
 
 def assert_healthy(analysis: Analysis) -> None:
-    """Nothing is above `info`, and no rule is broken."""
+    """Asserts that no finding is above `info`, and that no rule is broken."""
     __tracebackhide__ = True
     faults = [_line(finding) for finding in analysis.findings if finding.severity != "info"]
     if wrong := broken_rules(analysis) + faults:
@@ -91,7 +91,7 @@ def assert_healthy(analysis: Analysis) -> None:
 
 
 def assert_replays(path: _Path, *, rules: _Path | Iterable[_Path] = ()) -> None:
-    """The case at `path`, or each one in that folder, gives its recorded findings."""
+    """Asserts that the case at `path`, or each case in that folder, gives its recorded findings."""
     __tracebackhide__ = True
     top, cases = cases_at(Path(path))
     if not cases:
@@ -102,7 +102,7 @@ def assert_replays(path: _Path, *, rules: _Path | Iterable[_Path] = ()) -> None:
         if not (outcome := replay(top, case, loaded)).passed:
             wrong += [f"{case.name}: {outcome.verdict}", *(f"  {line}" for line in outcome.details)]
     if wrong:
-        raise _failure(f"{path} does not replay; 'kubecase replay --update' records today's findings", *wrong)
+        raise _failure(f"{path} does not replay; 'kubecase replay --update' records the current findings", *wrong)
 
 
 def _block(text: str) -> Block:
@@ -123,9 +123,9 @@ def _subject_names(finding: Finding) -> set[str]:
     return {name for ref in finding.subjects for name in (ref.name, f"{ref.namespace}/{ref.name}", str(ref))}
 
 
-def _rules_behind(finding: Finding, analysis: Analysis) -> set[str]:
+def _rules_of_causes(finding: Finding, analysis: Analysis) -> set[str]:
     causes = [cause for cause in analysis.findings if cause.id in finding.caused_by]
-    return {cause.rule for cause in causes}.union(*(_rules_behind(cause, analysis) for cause in causes))
+    return {cause.rule for cause in causes}.union(*(_rules_of_causes(cause, analysis) for cause in causes))
 
 
 def _line(finding: Finding) -> str:

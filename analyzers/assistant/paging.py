@@ -32,7 +32,7 @@ def page(items: Iterable[object], offset: int, **heading: object) -> Answer:
 
 
 def bounded(value: Any) -> Any:
-    """A copy in which each long text and list is cut, and says so."""
+    """A copy in which each long text and list is shortened, with a mark at the cut."""
     if isinstance(value, str):
         return shortened(value, most=_LONGEST_TEXT)
     if isinstance(value, dict):

@@ -29,7 +29,7 @@ def build_server(tools: Tools) -> MCPServer:
         "kubecase", instructions=_INSTRUCTIONS, version=version("kubecase"), log_level="ERROR"
     )
     numbered = Numbering()
-    # The SDK runs tools in threads, and a bundle's caches are not made for that.
+    # The SDK runs tools in threads, and a bundle's caches are not thread-safe.
     one_at_a_time = threading.Lock()
 
     def offered(tool: Callable[..., Answer]) -> Callable[..., Answer]:

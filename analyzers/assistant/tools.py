@@ -46,7 +46,7 @@ class Tools:
         return run_rules(self._bundle, self._rules, workers=1)
 
     def damage(self) -> list[str]:
-        """What could not be read so far. An empty answer may be due to it."""
+        """The parts of the input that could not be read so far. They may be why an answer is empty."""
         return _described([gap for gap in dict.fromkeys(self._damage) if gap.code in DAMAGE_CODES], self._masker)
 
     def findings(self, about: str = "", include_minor: bool = False, offset: int = 0) -> Answer:
@@ -73,7 +73,7 @@ class Tools:
         )
 
     def finding(self, id: str, offset: int = 0) -> Answer:
-        """One finding in full: its reasoning, fix and risk, what to ask for next, and as items its evidence."""
+        """One finding in full: its reasoning, fix and risk, what to ask for next, and its evidence as `items`."""
         found = next((item for item in self._analysis.findings if id in (item.id, item.rule)), None)
         if found is None:
             raise KubecaseError(f"no finding has the id {id}; the tool `findings` lists them")
@@ -94,7 +94,7 @@ class Tools:
         complete = any(
             bundle.listed(name, namespace or None) for name in names or [known.bundle_kind if known else kind]
         )
-        return page((self._placed(item.ref) for item in found), offset, list_is_complete=complete)
+        return page((self._object_entry(item.ref) for item in found), offset, list_is_complete=complete)
 
     def object(self, name: str, offset: int = 0) -> Answer:
         """One object as lines of YAML, or as kubectl printed it. name: NAMESPACE/KIND/NAME, or KIND/NAME."""
@@ -102,7 +102,7 @@ class Tools:
         item = self._bundle.find(ref) or next((item for item in self._bundle.unapplied if item.ref == ref), None)
         if item is None:
             raise KubecaseError(f"the input holds the pods of {path_of(ref)}, but not the object itself")
-        return page(self._lines_of(item), offset, **self._placed(ref))
+        return page(self._lines_of(item), offset, **self._object_entry(ref))
 
     def logs(
         self,
@@ -114,7 +114,7 @@ class Tools:
         offset: int = 0,
         line: int = 0,
     ) -> Answer:
-        """Without a path: lists the logs and collected files that fit. With a path: that file's lines.
+        """Without a path: lists the logs and collected files that match. With a path: that file's lines.
 
         line: the first line to read. By default, the last 50 lines are read.
         pod also takes a workload's name, and unit takes `kernel`. Names may hold * and ?.
@@ -122,7 +122,7 @@ class Tools:
         bundle, scope = self._bundle, Scope(namespace, pod, node, unit)
         every = (*bundle.logs, *bundle.files)
         if not path:
-            return page((self._log_entry(log) for log in every if scope.may_take_log(bundle, log)), offset)
+            return page((self._log_entry(log) for log in every if scope.may_include_log(bundle, log)), offset)
         logs = [log for log in every if log.path == path]
         if not logs:
             raise KubecaseError(f"the input holds no log at {path}; call `logs` without a path to list them")
@@ -144,7 +144,7 @@ class Tools:
         until: str = "",
         offset: int = 0,
     ) -> Answer:
-        """Searches objects, events, logs and files for a regular expression, in either case.
+        """Searches objects, events, logs and files for a regular expression, ignoring case.
 
         since, until: a time such as 2026-03-04T10:00:00Z, or a duration before the capture such as 2h.
         """
@@ -173,7 +173,7 @@ class Tools:
         until: str = "",
         offset: int = 0,
     ) -> Answer:
-        """Events, restarts, changes, and logged warnings and errors on one UTC clock, oldest first.
+        """Events, restarts, changes, and logged warnings and errors in one UTC timeline, oldest first.
 
         since, until: a time such as 2026-03-04T10:00:00Z, or a duration before the capture such as 2h.
         """
@@ -205,7 +205,7 @@ class Tools:
                 "place": _place(change.quote.sightings[-1]),
             }
             for change in reversed(self._bundle.derived(changes))
-            if scope.takes_time(change.time) and scope.takes(self._bundle, change.subject)
+            if scope.includes_time(change.time) and scope.includes(self._bundle, change.subject)
         )
         return page(items, offset)
 
@@ -217,11 +217,11 @@ class Tools:
         bundle = self._bundle
         ref = self._analyzed(name)
         needed = (
-            {"relation": f"it {edge.verb}", "declared": edge.declared} | self._placed(edge.target)
+            {"relation": f"it {edge.verb}", "declared": edge.declared} | self._object_entry(edge.target)
             for edge in edges(bundle, ref)
         )
-        users = ({"relation": "it is needed by"} | self._placed(user) for user in users_of(bundle, ref))
-        return page(chain(needed, users), offset, **self._placed(ref))
+        users = ({"relation": "it is needed by"} | self._object_entry(user) for user in users_of(bundle, ref))
+        return page(chain(needed, users), offset, **self._object_entry(ref))
 
     def peers(self, name: str, offset: int = 0) -> Answer:
         """How a workload's failing pods differ from its healthy ones, or a node's settings from the other nodes'."""
@@ -236,19 +236,23 @@ class Tools:
                 offset,
             )
         peers = compare_pods(self._bundle, ref)
-        groups = (("failing", peers.failing), ("well", peers.well))
-        pods = (self._placed(pod.ref) | {"health": state, "node": pod.node} for state, group in groups for pod in group)
+        groups = (("failing", peers.failing), ("healthy", peers.healthy))
+        pods = (
+            self._object_entry(pod.ref) | {"health": state, "node": pod.node}
+            for state, group in groups
+            for pod in group
+        )
         return page(pods, offset, differences=list(map(masked, peers.lines)))
 
     def _analyzed(self, name: str) -> Ref:
-        """States come from what the analysis read, so it runs first."""
+        """Finds an object by name. The analysis runs first, because the states of objects come from it."""
         _ = self._analysis
         return object_named(name, self._bundle)
 
     def _window(self, since: str, until: str) -> tuple[float | None, float | None]:
         return moment(since or None, self._bundle, "since"), moment(until or None, self._bundle, "until")
 
-    def _placed(self, ref: Ref) -> Answer:
+    def _object_entry(self, ref: Ref) -> Answer:
         item = self._bundle.find(ref)
         where = _place(item.sightings[-1]) if item and item.sightings else None
         return {"name": path_of(ref), "health": health(self._bundle, ref).value, "place": where}

@@ -1,4 +1,4 @@
-"""Where the bundles of a scan lie: in a local folder, or behind an fsspec URL."""
+"""The location of a scan's bundles: a local folder, or an fsspec URL."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ from analyzers.replay.cases import Case, Entry, find_cases, local_folder
 from bundle.errors import KubecaseError
 from bundle.redact import mask
 
-# The keys by which file systems say that a file has changed.
+# The metadata keys that show, on different file systems, that a file has changed.
 _VERSION_KEYS = ("size", "mtime", "modify", "LastModified", "last_modified", "Last-Modified", "updated", "ETag", "etag")
 
 
@@ -23,7 +23,9 @@ def open_archive(location: str) -> "Archive":
     if "://" in location:
         return RemoteArchive(location.rstrip("/"))
     if not Path(location).is_dir():
-        raise KubecaseError(f"{location} is not a folder. Give a folder of bundles; 'kubecase analyze' takes one.")
+        raise KubecaseError(
+            f"{location} is not a folder. Give a folder of bundles, or use 'kubecase analyze' for a single bundle."
+        )
     return LocalArchive(str(Path(location).resolve()))
 
 
@@ -39,7 +41,7 @@ class LocalArchive:
         return list(find_cases(local_folder(Path(self.location))))
 
     def version(self, case: Case) -> str:
-        """Changes when the case's files do."""
+        """A text that changes whenever the case's files change."""
         files: list[Path] = []
         for path in (Path(self.location, name) for name in case.inputs):
             files += [path, *(Path(folder, name) for folder, _, names in os.walk(path) for name in names)]
@@ -48,7 +50,7 @@ class LocalArchive:
 
     @contextmanager
     def inputs(self, case: Case) -> Iterator[Path]:
-        """A local folder in which the case's `inputs` lie."""
+        """A local folder that contains the case's `inputs`."""
         yield Path(self.location)
 
 
@@ -61,18 +63,18 @@ class RemoteArchive:
         return RemoteArchive, (self.location,)
 
     def cases(self) -> list[Case]:
-        with self._failures():
+        with self._translating_errors():
             return list(find_cases(self._list))
 
     def version(self, case: Case) -> str:
-        with self._failures():
+        with self._translating_errors():
             details = ((path, self._system.info(self._address(path))) for path in self._files(case))
             return repr([(path, *(str(info.get(key)) for key in _VERSION_KEYS)) for path, info in details])
 
     @contextmanager
     def inputs(self, case: Case) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="kubecase-") as folder:
-            with self._failures():
+            with self._translating_errors():
                 for path in self._files(case):
                     Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
                     self._system.get_file(self._address(path), str(Path(folder, path)))
@@ -119,7 +121,7 @@ class RemoteArchive:
             yield from self._below(join(folder, name)) if is_folder else [join(folder, name)]
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         """Each of fsspec's back ends raises the exceptions of its own client."""
         try:
             yield

@@ -23,9 +23,9 @@ def run_on_cluster(job: Job, cases: Iterable[Case], address: str) -> Generator[R
                 yield row
             else:
                 suspects.append(case)
-        # Dask blames all that a worker held when it died, so each of those bundles is tried again alone.
+        # When a worker dies, Dask fails all of that worker's tasks. So each of those bundles is retried alone.
         for case, row in _results(client, job, iter(suspects), 1):
-            yield row or failed(case, "Workers died on it. Run 'kubecase analyze' on this bundle to see why.")
+            yield row or failed(case, "Workers died on this bundle. Run 'kubecase analyze' on it to see why.")
 
 
 def _connect(address: str) -> Any:
@@ -41,7 +41,7 @@ def _connect(address: str) -> Any:
 
 
 def _results(client: Any, job: Job, cases: Iterator[Case], window: int) -> Iterator[tuple[Case, Row | None]]:
-    """Keeps `window` cases in flight, so that memory stays flat. A row is None if Dask gave the case up."""
+    """Runs `window` cases at a time, so that memory use stays constant. A row is None if its workers died."""
     import distributed
 
     dask: Any = distributed
@@ -65,7 +65,7 @@ def _results(client: Any, job: Job, cases: Iterator[Case], window: int) -> Itera
         except Exception as error:
             raise KubecaseError(
                 f"The Dask cluster failed: {type(error).__name__}: {error}. "
-                "Check that it runs and that its workers have kubecase; the same command then resumes."
+                "Check that the cluster runs and that its workers have kubecase. The same command then resumes the scan."
             ) from None
         yield running.pop(future), row
         submit(1)

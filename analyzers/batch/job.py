@@ -1,4 +1,4 @@
-"""The work for one bundle, the same on a local process and on a Dask worker. schemas/scan.schema.json fixes a row."""
+"""Analyzes one bundle, on a local process or a Dask worker. schemas/scan.schema.json defines the resulting row."""
 
 import os
 import threading
@@ -35,7 +35,7 @@ class Job:
     edition: str
 
     def run(self, case: Case) -> Row:
-        """Raises KubecaseError only if this worker is unfit for any bundle."""
+        """Returns the case's row, also for an error. Raises KubecaseError only if this worker can analyze no bundle."""
         rules = self._rules()
         try:
             return self._analyze(case, rules)
@@ -51,7 +51,7 @@ class Job:
             if edition(rules) != self.edition:
                 raise KubecaseError(
                     "A worker has other rules or another version of kubecase than this command. If they changed just "
-                    "now, run it again; on Dask, install the same on the workers and restart them."
+                    "now, run the command again. On Dask, install the same on the workers and restart them."
                 )
             _ = rules.patterns
         return rules
@@ -61,13 +61,13 @@ class Job:
             try:
                 bundle = open_inputs([folder / path for path in case.inputs], self.limits)
             except KubecaseError as error:
-                raise KubecaseError(_from_the_top(str(error), folder)) from None
+                raise KubecaseError(_with_relative_paths(str(error), folder)) from None
             analysis = Numbering()(run_rules(bundle, rules, workers=1))
         return failed(case, "") | {
             "error": None,
             "verdict": analysis.verdict,
-            "doubts": [_from_the_top(doubt, folder) for doubt in analysis.doubts],
-            "damage": [_from_the_top(gap.message, folder) for gap in analysis.gaps if gap.code in DAMAGE_CODES],
+            "doubts": [_with_relative_paths(doubt, folder) for doubt in analysis.doubts],
+            "damage": [_with_relative_paths(gap.message, folder) for gap in analysis.gaps if gap.code in DAMAGE_CODES],
             "captured": dated(analysis.captured),
             "findings": [_brief(finding, folder) for finding in analysis.findings],
             "gaps": len(analysis.gaps),
@@ -78,7 +78,7 @@ class Job:
 
 @cache
 def edition(rules: RuleSet) -> str:
-    """A result holds only for the release and the rules that gave it."""
+    """Identifies the release and the rules. A stored result is valid only for the edition that produced it."""
     return f"{version('kubecase')} {_ROW_VERSION} {rules.fingerprint}"
 
 
@@ -88,8 +88,8 @@ def failed(case: Case, reason: str) -> Row:
     return {"bundle": case.name, "error": without_placeholders(mask(reason))} | unjudged | nothing
 
 
-def _from_the_top(text: str, folder: Path) -> str:
-    """Paths count from the scanned folder, as the bundles' names do."""
+def _with_relative_paths(text: str, folder: Path) -> str:
+    """Makes the paths in a text relative to the scanned folder, as the bundles' names are."""
     return text.replace(f"{folder}{os.sep}", "")
 
 
@@ -97,6 +97,6 @@ def _brief(finding: Finding, folder: Path) -> dict[str, Any]:
     keys = ("id", "rule", "role", "severity", "confidence", "title", "history")
     subjects = [subject_dict(ref) for ref in finding.subjects[:_SUBJECTS]]
     return {key: getattr(finding, key) for key in keys} | {
-        "title": _from_the_top(finding.title, folder),
+        "title": _with_relative_paths(finding.title, folder),
         "subjects": subjects,
     }

@@ -1,4 +1,4 @@
-"""Runs a job on local processes. Each has one bundle at a time, so a crash is blamed on the right bundle.
+"""Runs a job on local processes. Each process has one bundle at a time, so a crash is traced to its bundle.
 
 The standard library's pools cannot do that: one dead process breaks every task in them.
 """
@@ -57,7 +57,7 @@ class _Worker:
             self.pipe.close()
             self._start()
         self._case = case
-        # If it has died just now, `result` will say so.
+        # If the process has just died, `result` reports that.
         with suppress(ConnectionError):
             self.pipe.send(case)
 
@@ -87,7 +87,7 @@ def _unwind_once(*_: object) -> None:
 
 
 def _serve(job: Job, pipe: Connection) -> None:
-    # The parent decides what Ctrl-C and a hang-up end. Its SIGTERM unwinds, so that a downloaded bundle is removed.
+    # Only the parent handles Ctrl-C and SIGHUP. Its SIGTERM raises an exception here, so that downloads are removed.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _unwind_once)
     if sys.platform != "win32":

@@ -1,4 +1,4 @@
-"""One scan: finds what is still to do, has it done, and gives every row in the order of the names."""
+"""One scan: finds the cases without a current result, runs them, and returns all rows in the order of their names."""
 
 import hashlib
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -17,7 +17,7 @@ class Scan:
         self._job, self._store = job, store
         self.cases = [case for case in job.archive.cases() if case.inputs]
         self._stamps: dict[str, bytes] = {}
-        #: The cases with no result yet from these files, rules, limits and this release.
+        #: The cases that have no stored result for the present files, rules, limits and release.
         self.pending = [case for case in self.cases if self._is_pending(case)]
 
     def run(self, runner: Runner, advance: Callable[[], object]) -> None:

@@ -1,4 +1,4 @@
-"""Keeps a scan's rows on disk, so that it resumes and its memory stays flat."""
+"""Stores a scan's rows on disk, so that the scan can resume and its memory use stays constant."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ _APPLICATION_ID = int.from_bytes(b"kcs1")
 
 
 class Store:
-    """A row's `stamp` says what it was made from. Names are kept as JSON, since a file's name need not be UTF-8."""
+    """A row's `stamp` is a hash of its inputs. Names are stored as JSON, because a file name may not be UTF-8."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -26,7 +26,7 @@ class Store:
         return self._database.execute(query, (json.dumps(name), stamp)).fetchone() is not None
 
     def put(self, row: Row, stamp: bytes) -> None:
-        """An error may pass, so it gets no stamp, and the next scan tries again."""
+        """Stores a row. An error may be temporary, so its row gets no stamp and the next scan tries again."""
         values = json.dumps(row["bundle"]), None if row["error"] else stamp, json.dumps(row)
         self._database.execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?)", values)
 
@@ -62,7 +62,7 @@ def _prepare(database: sqlite3.Connection) -> None:
     database.execute("PRAGMA locking_mode = EXCLUSIVE")
     (owner,) = database.execute("PRAGMA application_id").fetchone()
     if owner != _APPLICATION_ID and database.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise sqlite3.DatabaseError("it belongs to something else")
+        raise sqlite3.DatabaseError("it is the database of another program")
     database.executescript(
         f"""
         PRAGMA journal_mode = WAL;

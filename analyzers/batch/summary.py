@@ -1,4 +1,4 @@
-"""What a scan says: a line for each bundle, and the causes by the number of bundles."""
+"""The output of a scan: a line for each bundle, and a count of bundles for each cause."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -11,7 +11,7 @@ from bundle.errors import KubecaseError
 
 
 def rules_named(names: Sequence[str], rules: RuleSet) -> set[str]:
-    """The ids that ids, former ids and globs stand for. A mistyped one would otherwise match no bundle, silently."""
+    """Resolves ids, aliases and globs to rule ids. An unknown name is an error, because it would match no bundle."""
     found: set[str] = set()
     for name in names:
         ids = {rule.id for rule in rules.rules.values() if fnmatchcase(rule.id, name) or name in rule.aliases}
@@ -22,7 +22,7 @@ def rules_named(names: Sequence[str], rules: RuleSet) -> set[str]:
 
 
 class Summary:
-    """With `asked` rules, it is about their findings in any role; otherwise about the causes above `info`."""
+    """Counts the findings of the `asked` rules, in any role. Without such rules, counts the causes above `info`."""
 
     def __init__(self, asked: Collection[str]) -> None:
         self._asked = asked
@@ -33,13 +33,13 @@ class Summary:
         self._damaged = 0
 
     def add(self, row: Row) -> Row | None:
-        """Counts a row, and returns as much of it as the user asked for."""
+        """Counts a row, and returns the part of it that the user asked for, if any."""
         if self._asked:
             row = row | {
                 "findings": [finding for finding in row["findings"] if finding["rule"] in self._asked],
                 "not_run": [rule for rule in row["not_run"] if rule in self._asked],
             }
-        rules = {finding["rule"] for finding in self._telling(row)}
+        rules = {finding["rule"] for finding in self._relevant_findings(row)}
         self._by_rule.update(rules)
         self._broken.update(set(row["broken"]))
         for rule in rules:
@@ -55,7 +55,7 @@ class Summary:
         if row["error"]:
             return f"{row['bundle']}: error: {row['error']}"
         damage = f"Part of the upload is lost: {row['damage'][0]}" if row["damage"] else ""
-        if not (findings := self._telling(row)):
+        if not (findings := self._relevant_findings(row)):
             doubt = damage or "".join(row["doubts"][:1])
             return f"{row['bundle']}: unclear: {doubt}" if doubt else f"{row['bundle']}: no fault found"
         first = findings[0]
@@ -71,7 +71,7 @@ class Summary:
                 yield f"{count:>7}  {rule:<{width}}  {self._examples[rule]}"
             yield ""
         for rule, count in sorted(self._broken.items()):
-            yield f"The rule {rule} broke on {count} of the bundles; 'kubecase analyze' on one says where."
+            yield f"The rule {rule} broke on {count} of the bundles; run 'kubecase analyze' on one of them for details."
         if self._damaged:
             yield f"Part of the upload is lost in {self._damaged} of the bundles, so findings may be missing."
         words = {
@@ -84,5 +84,5 @@ class Summary:
         counts = (f"{self._counts[key]} {text}" for key, text in words.items() if self._counts[key] or key == "with")
         yield f"bundles: {self._counts.total()} in all, {', '.join(counts)}"
 
-    def _telling(self, row: Row) -> list[dict[str, Any]]:
+    def _relevant_findings(self, row: Row) -> list[dict[str, Any]]:
         return [one for one in row["findings"] if self._asked or (one["role"] == "cause" and one["severity"] != "info")]

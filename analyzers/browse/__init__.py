@@ -1,1 +1,1 @@
-"""Ways to dig through a bundle by hand."""
+"""Explores a bundle by hand: grep, timeline, diff and the comparison of pods."""

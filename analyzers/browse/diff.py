@@ -8,7 +8,7 @@ from analyzers.findings.analysis import Analysis, Finding
 from analyzers.topology.differences import differences
 from bundle.model import Bundle, Object, Ref
 
-_CHURNING_KINDS = frozenset(
+_VOLATILE_KINDS = frozenset(
     {
         "Endpoints",
         "EndpointSlice",
@@ -51,20 +51,20 @@ def compare(old: Bundle, old_analysis: Analysis, new: Bundle, new_analysis: Anal
 
 
 def _object_changes(old: Bundle, new: Bundle) -> Iterator[ObjectChange]:
-    for item in _lasting(new):
+    for item in _configured_objects(new):
         if earlier := old.find(item.ref):
             partial = item.partial or earlier.partial
             if details := differences(_configuration(earlier), _configuration(item), partial=partial):
                 yield ObjectChange(item.ref, "changed", details)
         elif old.absent(item.ref):
             yield ObjectChange(item.ref, "added", [])
-    yield from (ObjectChange(item.ref, "removed", []) for item in _lasting(old) if new.absent(item.ref))
+    yield from (ObjectChange(item.ref, "removed", []) for item in _configured_objects(old) if new.absent(item.ref))
 
 
-def _lasting(bundle: Bundle) -> Iterator[Object]:
-    """What a person or an installer made, rather than a controller."""
+def _configured_objects(bundle: Bundle) -> Iterator[Object]:
+    """The objects that a person or an installer created. Objects that controllers generate are left out."""
     for kind in bundle.kinds:
-        if kind.partition(".")[0] not in _CHURNING_KINDS:
+        if kind.partition(".")[0] not in _VOLATILE_KINDS:
             for item in bundle.all(kind):
                 generated = bundle.workload_of(item.ref) != item.ref or item.kind == "ControllerRevision"
                 if not generated:

@@ -1,4 +1,4 @@
-"""Searches logs, files, events and objects where they lie."""
+"""Searches a bundle's logs, files, events and objects."""
 
 import re
 from collections.abc import Iterator
@@ -30,29 +30,29 @@ def search(bundle: Bundle, pattern: re.Pattern[str], scope: Scope, context: int,
                 seen.add((found.path, found.line))
                 yield found
     for log in (*bundle.logs, *bundle.files):
-        if scope.may_take_log(bundle, log):
+        if scope.may_include_log(bundle, log):
             for page in pages(bundle, log, scope, pattern.search, damage):
                 yield from (found for found in _in_page(page, pattern, scope, context) if found[:2] not in seen)
 
 
 def _sightings(bundle: Bundle, scope: Scope) -> Iterator[tuple[Ref | None, Sighting]]:
-    # An object is a state, not a moment, so a time window leaves objects out.
+    # An object has no single time, so a search with a time window leaves objects out.
     for kind in () if scope.timed else bundle.kinds:
         for item in bundle.all(kind):
-            if scope.takes(bundle, item.ref):
+            if scope.includes(bundle, item.ref):
                 yield from (
                     (item.ref, sighting)
                     for sighting in (*item.sightings, *(item.intent.sightings if item.intent else ()))
                 )
     for item in () if scope.timed else bundle.unapplied:
-        if scope.takes(bundle, item.ref):
+        if scope.includes(bundle, item.ref):
             yield from ((item.ref, sighting) for sighting in item.sightings)
     for event in bundle.events:
-        if scope.takes_time(bundle.time_at(event.age)) and scope.takes(bundle, event.subject, event.node):
+        if scope.includes_time(bundle.time_at(event.age)) and scope.includes(bundle, event.subject, event.node):
             yield event.subject, event.sighting
     for fact in () if scope.timed else bundle.facts(Fact):
         subject = fact.ref if isinstance(fact, Unit) else Ref("Node", "", fact.node)
-        if scope.takes(bundle, subject):
+        if scope.includes(bundle, subject):
             yield subject, fact.sighting
 
 
@@ -69,7 +69,9 @@ def _in_page(page: Page, pattern: re.Pattern[str], scope: Scope, context: int) -
     if scope.timed or scope.node or scope.unit:
         parsed = ((offset, page.parsed(offset)) for offset in hits)
         hits = {
-            offset for offset, line in parsed if scope.takes_time(line.time) and scope.takes_line(bundle, log, line)
+            offset
+            for offset, line in parsed
+            if scope.includes_time(line.time) and scope.includes_line(bundle, log, line)
         }
     shown = {
         near for offset in hits for near in range(max(offset - context, 0), min(offset + context + 1, len(page.lines)))

@@ -12,23 +12,23 @@ _MOST_VALUES = 3
 
 
 class Contrast(NamedTuple):
-    """Something that no failing pod shares with a healthy one."""
+    """A property, such as the node or the image, in which all failing pods differ from all healthy pods."""
 
     aspect: str
     failing: str
-    well: str
+    healthy: str
 
 
 class Peers(NamedTuple):
     workload: Ref
     failing: Sequence[Pod]
-    well: Sequence[Pod]
+    healthy: Sequence[Pod]
     contrasts: Sequence[Contrast]
 
     @property
     def lines(self) -> list[str]:
-        counts = f"{len(self.failing):,} failing, {len(self.well):,} well"
-        rows = (f"{item.aspect}: {item.failing} (failing), {item.well} (well)" for item in self.contrasts)
+        counts = f"{len(self.failing):,} failing, {len(self.healthy):,} healthy"
+        rows = (f"{item.aspect}: {item.failing} (failing), {item.healthy} (healthy)" for item in self.contrasts)
         return [f"Pods of {self.workload}: {counts}", *rows]
 
 
@@ -46,21 +46,21 @@ _ASPECTS: dict[str, Callable[[Pod], str]] = {
 
 
 def compare_pods(bundle: Bundle, ref: Ref) -> Peers:
-    """A pod that is ready counts as failing if it keeps logging an error."""
+    """Compares the pods of a workload. A ready pod counts as failing if it keeps logging an error."""
     workload = bundle.workload_of(ref)
     trouble = states_of(bundle).troubles.get(workload)
     if trouble is None:
         return Peers(workload, (), bundle.pods_by_workload.get(workload, ()), ())
-    failing, well = trouble.failing, trouble.well
+    failing, healthy = trouble.failing, trouble.healthy
     contrasts = []
-    for aspect, value_of in _ASPECTS.items() if failing and well else ():
-        bad, good = (Counter(map(value_of, pods)) for pods in (failing, well))
+    for aspect, value_of in _ASPECTS.items() if failing and healthy else ():
+        bad, good = (Counter(map(value_of, pods)) for pods in (failing, healthy))
         if "" not in bad + good and bad.keys().isdisjoint(good):
             contrasts.append(Contrast(aspect, _listed(bad), _listed(good)))
-    bad_ages, good_ages = ([age for pod in pods if (age := bundle.age(pod)) is not None] for pods in (failing, well))
+    bad_ages, good_ages = ([age for pod in pods if (age := bundle.age(pod)) is not None] for pods in (failing, healthy))
     if bad_ages and good_ages and (max(bad_ages) + 5 < min(good_ages) or max(good_ages) + 5 < min(bad_ages)):
         contrasts.append(Contrast("age", _span(bad_ages), _span(good_ages)))
-    return Peers(workload, failing, well, contrasts)
+    return Peers(workload, failing, healthy, contrasts)
 
 
 def _listed(values: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ _LOOK_BACK = 200
 
 
 class Page(NamedTuple):
-    """One block's lines, redacted together, since a secret may stand on the line after its name."""
+    """The lines of one block. They are redacted together, because a secret may be on the line after its key."""
 
     bundle: Bundle
     log: Log
@@ -20,7 +20,7 @@ class Page(NamedTuple):
     lines: list[str]
 
     def parsed(self, offset: int) -> Line:
-        """A line without a time of its own, as in a stack trace, has that of the entry above it."""
+        """Parses a line. A line without a timestamp, as in a stack trace, gets the time of the entry above it."""
         line = self._parse(offset)
         earlier = (self._parse(above).time for above in range(offset - 1, max(offset - _LOOK_BACK, -1), -1))
         return line if line.time is not None else line._replace(time=next(filter(None, earlier), None))
@@ -30,20 +30,23 @@ class Page(NamedTuple):
 
 
 def pages(bundle: Bundle, log: Log, scope: Scope, wanted: Callable[[str], object], damage: list[Gap]) -> Iterator[Page]:
-    """The blocks that may lie in the scope's time and whose text is `wanted`. Damaged ones go to `damage`."""
+    """Yields the blocks that may be in the scope's time window and whose text is `wanted`.
+
+    Damaged blocks are added to `damage`.
+    """
     for block in log.blocks:
         try:
             text = block.read().decode(errors="replace").removesuffix("\n")
         except DamagedBlockError as error:
             damage.append(error.gap)
             continue
-        if wanted(text) and not (scope.timed and _outside(bundle, log, text, scope)):
+        if wanted(text) and not (scope.timed and _is_outside_window(bundle, log, text, scope)):
             masked = bundle.derived(Masker).text(text, block.sighting(log.path, 0, b""))
             yield Page(bundle, log, block, masked.split("\n"))
 
 
-def _outside(bundle: Bundle, log: Log, text: str, scope: Scope) -> bool:
-    # Several hosts' or runs' lines may follow one another, so only a container's own log is taken to be in order.
+def _is_outside_window(bundle: Bundle, log: Log, text: str, scope: Scope) -> bool:
+    # Other logs may join the lines of several hosts or runs, so only a container's log is assumed to be in time order.
     if log.source.kind != "container" or not log.source.container:
         return False
     ends = (text[:4000].partition("\n")[0], text[text.rfind("\n") + 1 :])

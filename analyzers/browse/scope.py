@@ -11,7 +11,7 @@ from bundle.model.times import parse_duration, parse_time
 
 @dataclass(frozen=True)
 class Scope:
-    """An empty field takes everything. Names are globs, and `pod` also takes a workload's name."""
+    """A filter. An empty field matches everything. Names are globs, and `pod` also matches a workload's name."""
 
     namespace: str = ""
     pod: str = ""
@@ -24,12 +24,12 @@ class Scope:
     def timed(self) -> bool:
         return self.since is not None or self.until is not None
 
-    def takes_time(self, time: float | None) -> bool:
+    def includes_time(self, time: float | None) -> bool:
         if time is None:
             return not self.timed
         return (self.since is None or time >= self.since) and (self.until is None or time <= self.until)
 
-    def takes(self, bundle: Bundle, ref: Ref | None, node: str = "") -> bool:
+    def includes(self, bundle: Bundle, ref: Ref | None, node: str = "") -> bool:
         ref = ref or Ref("", "", "")
         if self.node and not node:
             pod = bundle.find(ref) if ref.kind == "Pod" else None
@@ -42,23 +42,23 @@ class Scope:
             and _fits(ref.name if ref.kind == "Unit" else "", self.unit.removesuffix(".service"))
         )
 
-    def may_take_log(self, bundle: Bundle, log: Log) -> bool:
-        """A log of several writers is decided line by line, in `takes_line`."""
+    def may_include_log(self, bundle: Bundle, log: Log) -> bool:
+        """Whether a log may hold lines in this scope. For a log of several writers, `includes_line` decides."""
         if is_mixed(log):
             return not (self.namespace or self.pod)
-        return self.takes(bundle, writer_of(bundle, log), log.source.node)
+        return self.includes(bundle, writer_of(bundle, log), log.source.node)
 
-    def takes_line(self, bundle: Bundle, log: Log, line: Line) -> bool:
-        return not is_mixed(log) or self.takes(bundle, writer_of(bundle, log, line))
+    def includes_line(self, bundle: Bundle, log: Log, line: Line) -> bool:
+        return not is_mixed(log) or self.includes(bundle, writer_of(bundle, log, line))
 
 
 def moment(text: str | None, bundle: Bundle, flag: str) -> float | None:
-    """A time given in RFC 3339 (UTC if it has no zone), or as a duration before the capture."""
+    """Parses a time given in RFC 3339 (UTC if it has no zone), or as a duration before the capture."""
     if text is None:
         return None
     if (before := parse_duration(text)) is not None:
         if bundle.captured is None:
-            raise KubecaseError(f"{flag} {text} counts back from the capture, but the input holds no time")
+            raise KubecaseError(f"{flag} {text} counts back from the capture, but the input has no timestamps")
         return bundle.captured - before
     if (time := parse_time(text)) is None:
         raise KubecaseError(f"{flag} takes a time such as 2026-03-04T10:00:00Z or a duration such as 2h, not {text!r}")

@@ -1,4 +1,4 @@
-"""Puts events, restarts, changes, journals and logs on one UTC clock."""
+"""Merges events, restarts, changes, journals and logs into one timeline in UTC."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from bundle.model import Bundle, Gap, Node, Pod, Quote, Ref
 from bundle.model.times import format_duration
 from bundle.redact import Masker
 
-# Only a line with one of these can state a level of warning or above, or tell of a unit's end.
+# A fast filter. Only a line that matches can be a warning or an error, or report that a unit stopped.
 _MAY_BE_TROUBLE = re.compile(
     r"(?i:warn|err|fatal|crit|panic|severe|emerg|fail|exit|kill|stop|exception)|\b[WEF]\d{4} | [WEC] \| "
 )
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
 
 def cluster_entries(bundle: Bundle) -> Iterator[tuple[Entry, Quote]]:
-    """All but the logs, each with its evidence, in no order and not yet redacted."""
+    """All entries except log lines, each with its evidence. They are not sorted and not yet redacted."""
     for event in bundle.events:
         if (time := bundle.time_at(event.age)) is not None:
             since = bundle.time_at(event.first_age) if event.count > 1 else None
@@ -73,14 +73,14 @@ def _restarts(bundle: Bundle, pod: Pod) -> Iterator[tuple[Entry, Quote]]:
 
 
 def timeline(bundle: Bundle, scope: Scope, damage: list[Gap], *, every_line: bool) -> list[Entry]:
-    """Oldest first, redacted. Of logs, only warnings and errors are taken, unless `every_line`."""
+    """The redacted entries, oldest first. Log lines are included only for warnings and errors, unless `every_line`."""
     entries = [
         entry._replace(text=bundle.derived(Masker).text(entry.text, *quote.sightings))
         for entry, quote in cluster_entries(bundle)
-        if scope.takes_time(entry.time) and scope.takes(bundle, entry.subject)
+        if scope.includes_time(entry.time) and scope.includes(bundle, entry.subject)
     ]
     wanted = bool if every_line else _MAY_BE_TROUBLE.search
-    for log in (log for log in bundle.logs if scope.may_take_log(bundle, log)):
+    for log in (log for log in bundle.logs if scope.may_include_log(bundle, log)):
         for page in pages(bundle, log, scope, bool, damage):
             for offset in (offset for offset, text in enumerate(page.lines) if wanted(text)):
                 line = page.parsed(offset)
@@ -90,8 +90,8 @@ def timeline(bundle: Bundle, scope: Scope, damage: list[Gap], *, every_line: boo
                 if (
                     line.time is not None
                     and (every_line or trouble)
-                    and scope.takes_time(line.time)
-                    and scope.takes_line(bundle, log, line)
+                    and scope.includes_time(line.time)
+                    and scope.includes_line(bundle, log, line)
                 ):
                     writer = writer_of(bundle, log, line)
                     entries.append(

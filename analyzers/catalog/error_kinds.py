@@ -1,4 +1,4 @@
-"""The kinds of error, whatever the product. The rule `errors/<kind>` says what each means and what to do.
+"""The kinds of error that any product can report. The rule `errors/<kind>` explains each kind and gives its remedy.
 
 The words come from errno, Winsock, Go's net, x509 and os, OpenSSL, curl, gRPC and HTTP codes, the API server's reasons,
 and the common exceptions of Java, Python, Node.js and .NET.
@@ -12,21 +12,21 @@ from analyzers.catalog.translations import TRANSLATIONS
 
 
 class Tells(IntEnum):
-    """How much an error of a kind says about its reason. Of two kinds in one message, the higher counts."""
+    """How much a kind of error reveals about its cause. If a message fits two kinds, the higher value wins."""
 
     NOTHING = 0  # Something else failed: "exit status 1".
     LITTLE = 1  # Common words that any layer may use: "invalid".
-    WHERE = 2  # A call failed, and the reason lies with what was called.
+    WHERE = 2  # A call failed, so the cause is in the server or on the path to it.
     WHY = 3
-    EXACTLY = 4  # Its words contain those of another kind.
+    EXACTLY = 4  # Its phrases contain those of a more general kind, so this kind must win.
 
 
 class ErrorKind(NamedTuple):
     name: str
     tells: Tells
-    #: Plain phrases, in lower case and divided by `|`. They mark a line as an error even in a large log.
+    #: Plain phrases in lower case, separated by `|`. They mark a line as an error even in a large log.
     phrases: str = ""
-    #: More words, as a pattern in lower case. They only name the kind of a line that is already taken for an error.
+    #: A regular expression in lower case. It only classifies a line that is already known to be an error.
     pattern: str = ""
     #: The error is the outcome of a call to another program.
     call: bool = False

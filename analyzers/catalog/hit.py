@@ -1,4 +1,4 @@
-"""What a rule reports: one sighting of a fault."""
+"""What a rule reports: one occurrence of a fault."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,16 +11,17 @@ Confidence = Literal["confirmed", "likely", "undetermined"]
 
 
 class Hit:
-    """One sighting of a fault. The engine groups hits into findings.
+    """One occurrence of a fault. The engine groups hits into findings.
 
-    subjects:    what it is about, the object to change first. A pod brings its workload, a unit its node.
-    evidence:    the proof, most telling first. By default the first subject is cited.
-    first_age, last_age: when it was first and last seen, in seconds before the capture.
-    began:       the age of the fault's true start, if known. It cannot explain what was already wrong before.
-    recovered:   the bundle shows that it is over, which makes it history.
-    depends_on:  what it waits for, and `addresses`, what it calls: a fault there may explain it.
-    may_depend_on: the same, where the input only suggests it. Such a link is reported as not proven.
-    mentions:    other objects that the reader may have to change. They are listed second, and link nothing.
+    subjects:    what the fault is about, the object to change first. A pod adds its workload, and a unit its node.
+    evidence:    the proof, the strongest first. By default the first subject is cited.
+    first_age, last_age: when the fault was first and last seen, in seconds before the capture.
+    began:       the age of the fault's true start, if known. The fault cannot explain an earlier failure.
+    recovered:   the bundle shows that the fault is over, so its finding is marked as history.
+    depends_on:  the objects that the subject waits for. A fault in one of them may be the cause of this fault.
+    addresses:   the addresses that the subject calls. They are linked in the same way.
+    may_depend_on: dependencies that the input only suggests. Such a link is reported as not proven.
+    mentions:    other objects that the reader may have to change. They are listed second, and create no links.
     facts:       any other keyword fills the rule's texts. Never pass a value that may be a secret.
     """
 
@@ -55,29 +56,29 @@ class Hit:
         self.addresses = list(addresses)
         self.mentions = list(mentions)
         self.facts = {name: value for name, value in facts.items() if value is not None and value != ""}
-        #: The line that the facts were cut from. It is what tells whether one of them is a secret.
+        #: The line that the facts were taken from. Redaction needs the whole line to see whether a fact is a secret.
         self.cut_from = ""
-        #: The message behind it, if there is one.
+        #: The matched message that this hit comes from, if any.
         self.match: Match | None = None
-        #: The workloads whose failed calls led a detector to it.
+        #: The workloads whose failed calls a detector traced to this fault.
         self.explains: Sequence[Ref] = ()
 
 
 def _as_text(ref: Ref) -> Ref:
-    """A name that a check took from a damaged object may be any JSON value."""
+    """Converts each field to a string. A name that a check took from a damaged object may be any JSON value."""
     return ref if type(ref.name) is type(ref.namespace) is type(ref.kind) is str else Ref(*map(str, ref))
 
 
 @dataclass(slots=True)
 class Match:
-    """The lines of one log, or the one event or status message, that a rule's pattern matched alike."""
+    """A group of similar lines in one log, or one event or status message, that a rule's pattern matched."""
 
     text: str
     captures: Mapping[str, str]
     evidence: Sequence[Quote]
     #: `container`, `node` (a unit, the kernel or a journal), `event`, `status` or `unknown`.
     source: str
-    #: Whom the message is about, or else who wrote it.
+    #: The object that the message is about, or else its writer.
     subject: Ref | None = None
     node: str = ""
     container: str = ""
@@ -89,17 +90,18 @@ class Match:
     recovered: bool = False
     #: The subjects that the rule's `subjects` templates name.
     named: Sequence[Ref] = field(default_factory=tuple)
-    #: The age at which it began, if the log reaches back before that.
+    #: The age at which the message first appeared, if the log starts earlier than that.
     began: float | None = None
-    #: Who printed it, as `platform.program_of` names programs. Empty if that is unknown.
+    #: The program that printed the message, in the form of `platform.program_of`. Empty if unknown.
     program: str = ""
-    #: The addresses that it names.
+    #: The addresses that the message names.
     addresses: Sequence[str] = ()
-    #: `died` if its run ended with it, `repeats` if it comes up to the end of its log, else `stands` or `over`.
+    #: `died` if the program exited with the message, `repeats` if the message recurs until the end of its log,
+    #: otherwise `stands` or `over`. See `state.timing.Timing`.
     timing: str = "stands"
 
     def hit(self, *leading: Object | Ref | None, **details: Any) -> Hit:
-        """This match as a hit. `leading` subjects come first; `details` are `Hit`'s keywords, and override."""
+        """Turns this match into a hit. `leading` subjects come first; `details` override `Hit`'s keywords."""
         captured: dict[str, Any] = {
             name: value for name, value in self.captures.items() if name not in ("count", "evidence", "mentions")
         }

@@ -1,4 +1,4 @@
-"""Lines that show no fault, but that the one pass over the logs takes note of."""
+"""Log lines that show no fault, but that the log scan records for later stages."""
 
 from analyzers.catalog.rule import Rule
 

@@ -2,12 +2,12 @@
 
 import re
 
-# {name}, {name*} for all of a finding's values, {name|words to use if it is unknown}
+# Matches {name}, {name*} (all of a finding's values) and {name|text to use if the value is unknown}.
 FIELD = re.compile(r"\{([a-z_]+)(\*?)(?:\|([^{}]*))?\}")
 
 
 class Verbatim(str):
-    """A fact that a check has itself made safe for a shell, such as a manifest built from validated names."""
+    """A fact that the check has already made safe for a shell, such as a manifest built from validated names."""
 
     __slots__ = ()
 

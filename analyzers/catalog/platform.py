@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-#: Each layer needs those before it. When several fail together, the first is the one to look at.
+#: Each layer depends on the layers before it. When several fail together, look at the earliest layer first.
 LAYERS = (
     ("kernel",),
     ("containerd", "dockerd", "docker", "crio", "cri-dockerd", "cri-docker"),
@@ -27,13 +27,23 @@ APPLICATION = len(LAYERS)
 NODE_BOUND, CONTROL_PLANE = (0, 1), (2, 3)
 NETWORK = 5
 
-# These run most of Kubernetes in one process, or pass on what other programs said.
-_QUOTING = (*LAYERS[1], *LAYERS[3][2:], "kubelet", "microk8s", "rancher", "talos", "systemd", "kubeadm", "unknown")
+# These programs run most of Kubernetes in one process, or repeat the messages of other programs.
+_PRINT_OTHERS_MESSAGES = (
+    *LAYERS[1],
+    *LAYERS[3][2:],
+    "kubelet",
+    "microk8s",
+    "rancher",
+    "talos",
+    "systemd",
+    "kubeadm",
+    "unknown",
+)
 _SEPARATORS = re.compile(r"[^a-z0-9]+")
 
 
 def program_of(*names: str) -> str:
-    """All that is known to name a program (its image, container, pod, unit or syslog tag), as words between dashes."""
+    """Joins all names of a program (image, container, pod, unit, syslog tag) into one string: `-word-word-`."""
     known = [name for name in names if name]
     return f"-{_SEPARATORS.sub('-', '-'.join(known).lower())}-" if known else ""
 
@@ -44,9 +54,11 @@ def is_one_of(program: str, names: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=8192)
 def may_print(program: str, printed_by: tuple[str, ...], source: str) -> bool:
-    """Whether a line of this program can be the message of one of those in a rule's `program`."""
-    quotes = is_one_of(program, _QUOTING if source != "container" else (*LAYERS[3][2:], "rancher", "kubelet"))
-    return not program or not printed_by or quotes or is_one_of(program, printed_by)
+    """Whether `program` can print a message that belongs to one of the programs in `printed_by`."""
+    prints_others = is_one_of(
+        program, _PRINT_OTHERS_MESSAGES if source != "container" else (*LAYERS[3][2:], "rancher", "kubelet")
+    )
+    return not program or not printed_by or prints_others or is_one_of(program, printed_by)
 
 
 @lru_cache(maxsize=8192)

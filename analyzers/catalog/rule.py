@@ -10,7 +10,7 @@ from analyzers.catalog.hit import Confidence, Hit, Severity
 from bundle.model import Bundle, Fact, Object
 
 CheckFunction = TypeVar("CheckFunction", bound=Callable[..., Iterable[Hit]])
-_DETECTED = frozenset({"errors", "condition", "dependency", "change", "peers", "reachability", "unrecognized"})
+_DETECTOR_AREAS = frozenset({"errors", "condition", "dependency", "change", "peers", "reachability", "unrecognized"})
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ Need = type[Object] | type[Fact] | str | Complete
 
 
 def complete(kind: type[Object] | str) -> Complete:
-    """As one of a check's `needs`: the kind was listed in full, in at least one namespace."""
+    """For a check's `needs`: the input must list this kind completely in at least one namespace."""
     return Complete(kind)
 
 
@@ -32,12 +32,12 @@ class Check(msgspec.Struct, frozen=True):
     function: Callable[..., Iterable[Hit]]
 
     def lacks(self, bundle: Bundle) -> str | None:
-        """Why the check cannot run on this bundle, if it cannot."""
-        return next(filter(None, (_lack(need, bundle) for need in self.needs)), None)
+        """The reason why the check cannot run on this bundle, or None if it can run."""
+        return next(filter(None, (_missing_input(need, bundle) for need in self.needs)), None)
 
 
 def check(rule: str, *, needs: Sequence[Need] = ()) -> Callable[[CheckFunction], CheckFunction]:
-    """Makes a function the logic of the rule with this id, whose texts stand in a TOML file in the same folder.
+    """Makes a function the logic of the rule with this id, whose texts are in a TOML file in the same folder.
 
     The function takes the Bundle and, if the rule has patterns, their matches; it yields hits.
     """
@@ -50,7 +50,7 @@ def check(rule: str, *, needs: Sequence[Need] = ()) -> Callable[[CheckFunction],
     return mark
 
 
-def _lack(need: Need, bundle: Bundle) -> str | None:
+def _missing_input(need: Need, bundle: Bundle) -> str | None:
     if isinstance(need, type) and issubclass(need, Fact):
         return None if bundle.facts(need) else f"the input has no {need.__name__.lower()} facts from a host"
     kind = need.kind if isinstance(need, Complete) else need
@@ -96,9 +96,10 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def known(self) -> bool:
+        """Whether the rule explains its error. Rules under `unrecognized/` only quote lines."""
         return not self.id.startswith("unrecognized/")
 
     @property
     def detector(self) -> bool:
-        """Whether the engine finds this fault itself, for any product."""
-        return self.id.partition("/")[0] in _DETECTED
+        """Whether a built-in detector, which works for any product, finds this fault."""
+        return self.id.partition("/")[0] in _DETECTOR_AREAS

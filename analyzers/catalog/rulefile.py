@@ -12,13 +12,13 @@ import msgspec
 from analyzers.catalog.cache import keep, recall
 from analyzers.catalog.literals import Literals, required_literals
 from analyzers.catalog.rule import Rule
-from analyzers.catalog.vocabulary import CONDITIONS, OF_ANY_ERROR, RELATIONS
+from analyzers.catalog.vocabulary import CONDITIONS, EFFECTS_OF_ANY_ERROR, RELATIONS
 
 _ID = re.compile(r"[a-z0-9-]+/[a-z0-9-]+")
 _TABLE = re.compile(r"^\[\[rule\]\]", re.MULTILINE)
 _KEYS = set(Rule.__struct_fields__) - {"place"}
-# What a file of rules is read as depends on these modules, too.
-_READERS = ("rulefile", "rule", "hit", "vocabulary", "literals", "rarity")
+# The result of parsing a rule file also depends on these modules, so they are part of the cache key.
+_PARSER_MODULES = ("rulefile", "rule", "hit", "vocabulary", "literals", "rarity")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class NotRun:
 
     rule: str
     reason: str
-    #: The rule itself is at fault, rather than the input lacking what it needs.
+    #: True if the rule has an error. False if the input lacks what the rule needs.
     broken: bool = False
 
 
@@ -40,10 +40,10 @@ class RuleFile:
 
 
 class RuleFileCache:
-    """Reads only the files that have changed since `save`."""
+    """Parses only the rule files that have changed since the last `save`."""
 
     def __init__(self) -> None:
-        self._key = b"".join(_content(Path(__file__).with_name(f"{name}.py")) for name in _READERS)
+        self._key = b"".join(_content(Path(__file__).with_name(f"{name}.py")) for name in _PARSER_MODULES)
         stored = recall("rules", self._key)
         self._known = msgspec.msgpack.decode(stored, type=dict[str, RuleFile]) if stored else {}
         self._used: dict[str, RuleFile] = {}
@@ -69,7 +69,7 @@ def _content(path: Path) -> bytes:
 
 
 def read_rule_file(path: Path) -> RuleFile:
-    """A broken rule is reported with its line, and the file's other rules still load."""
+    """Parses a rule file. A broken rule is reported with its line, and the file's other rules still load."""
     import tomllib
 
     result = RuleFile()
@@ -87,7 +87,7 @@ def read_rule_file(path: Path) -> RuleFile:
     for number, table in enumerate(tables):
         place = f"{path}:{lines[number] if number < len(lines) else 1}"
         try:
-            rule = _rule(table, place)
+            rule = _parse_rule(table, place)
             result.literals |= {pattern: required_literals(pattern) for pattern in rule.patterns + rule.recovered}
             result.rules.append(rule)
         except ValueError as error:
@@ -95,11 +95,15 @@ def read_rule_file(path: Path) -> RuleFile:
     return result
 
 
-def _rule(table: dict[str, Any], place: str) -> Rule:
+def _parse_rule(table: dict[str, Any], place: str) -> Rule:
     if unknown := table.keys() - _KEYS:
         raise ValueError(f"unknown key {min(unknown)!r}")
     causes = msgspec.convert(table.get("causes", {}), dict[str, str | list[str]])
-    steps = [(effect, way) for effect, ways in causes.items() for way in ([ways] if isinstance(ways, str) else ways)]
+    steps = [
+        (effect, relation)
+        for effect, relations in causes.items()
+        for relation in ([relations] if isinstance(relations, str) else relations)
+    ]
     program = table.get("program", [])
     programs = [program] if isinstance(program, str) else program
     rule = msgspec.convert(table | {"causes": steps, "program": programs, "place": place}, Rule)
@@ -107,10 +111,10 @@ def _rule(table: dict[str, Any], place: str) -> Rule:
         raise ValueError(f"the id {rule.id!r} is not of the form area/name, in lower case")
     if unknown := {*rule.shows, *causes} - CONDITIONS.keys():
         raise ValueError(f"unknown condition {min(unknown)!r}")
-    if unknown := {way for _, way in steps} - RELATIONS.keys():
+    if unknown := {relation for _, relation in steps} - RELATIONS.keys():
         raise ValueError(f"unknown relation {min(unknown)!r}")
     if bad := [subject for subject in rule.subjects if subject.count("/") not in (1, 2)]:
         raise ValueError(f"the subject {bad[0]!r} is not of the form Kind/name or Kind/namespace/name")
     if rule.id.startswith("errors/"):
-        return msgspec.structs.replace(rule, causes=OF_ANY_ERROR)
+        return msgspec.structs.replace(rule, causes=EFFECTS_OF_ANY_ERROR)
     return msgspec.structs.replace(rule, severity="info") if rule.role == "noise" else rule

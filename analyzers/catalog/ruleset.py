@@ -1,4 +1,4 @@
-"""Finds rules: ours, those of installed packages and those in folders, all in the same way."""
+"""Finds and loads rules. Built-in rules, installed packages and folders all load in the same way."""
 
 import copy
 import hashlib
@@ -33,7 +33,7 @@ class RuleSet:
             self._add_package(package, installed.read)
         installed.save()
         for folder in folders:
-            self._add_package(_mounted(folder), read_rule_file)
+            self._add_package(_register_as_package(folder), read_rule_file)
         self._drop_incomplete()
 
     @cached_property
@@ -42,19 +42,19 @@ class RuleSet:
         return PatternSet([*self.rules.values(), *NOTICES], self._literals | notices)
 
     def without(self, rule_id: str) -> "RuleSet":
-        """The same rules with one switched off, to see whether the detectors find its fault alone."""
-        fewer = copy.copy(self)
-        fewer.rules = {key: rule for key, rule in self.rules.items() if key != rule_id}
-        fewer.patterns = self.patterns.without(rule_id)
-        return fewer
+        """A copy with one rule switched off, to test whether the detectors find that rule's fault without it."""
+        reduced = copy.copy(self)
+        reduced.rules = {key: rule for key, rule in self.rules.items() if key != rule_id}
+        reduced.patterns = self.patterns.without(rule_id)
+        return reduced
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes whenever a rule does."""
+        """A hash that changes whenever a rule changes."""
         return hashlib.sha256(b"\0".join(path.read_bytes() for path in self._files)).hexdigest()
 
     def find(self, rule_id: str) -> Rule | None:
-        """The rule with this id, now or formerly."""
+        """The rule that has this id, or that lists this id among its `aliases`."""
         return self.rules.get(rule_id) or next((rule for rule in self.rules.values() if rule_id in rule.aliases), None)
 
     def _add_package(self, package: str, read: Callable[[Path], RuleFile]) -> None:
@@ -99,11 +99,13 @@ class RuleSet:
         for rule in list(self.rules.values()):
             if not rule.detector and not rule.patterns and rule.id not in self.checks:
                 del self.rules[rule.id]
-                self.broken.append(NotRun(rule.id, f"{rule.place}: it has neither patterns nor a check", broken=True))
+                self.broken.append(
+                    NotRun(rule.id, f"{rule.place}: the rule has neither patterns nor a check", broken=True)
+                )
 
 
 def describe_failure(error: Exception, path: Path | None) -> str:
-    """An exception as one line, with the last place in `path` that it passed through."""
+    """Formats an exception as one line, with the last line of `path` in its traceback."""
     import traceback
 
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == path]
@@ -135,8 +137,8 @@ def _rule_files(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _mounted(folder: Path) -> str:
-    """Makes a folder importable as a package of its own, so that its checks can share modules."""
+def _register_as_package(folder: Path) -> str:
+    """Registers a folder as a package, so that its checks can import each other. Returns the package's name."""
     if not folder.is_dir():
         raise KubecaseError(f"{folder} is not a folder; --rules takes a folder of .toml and .py files")
     name = f"kubecase_rules_{hashlib.sha256(bytes(folder)).hexdigest()[:12]}"

@@ -1,4 +1,4 @@
-"""What the C library, bash and Windows print for the kinds of error, in the languages that tickets come in."""
+"""The translated error messages of the C library, bash and Windows, for the languages that are common in tickets."""
 
 TRANSLATIONS: dict[str, tuple[str, ...]] = {
     "refused": (

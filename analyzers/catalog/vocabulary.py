@@ -1,4 +1,4 @@
-"""The conditions and relations through which rules meet without naming each other."""
+"""The conditions and relations that link causes to effects, so that no rule has to name another rule."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -16,33 +16,35 @@ RELATIONS = {
 
 class Condition(NamedTuple):
     meaning: str
-    #: What the condition brings about by itself, and through which relation.
+    #: The conditions that this one causes directly, each with its relation.
     leads_to: Mapping[str, str] = {}
-    #: False if it is too rare an outcome to be assumed as a step between two findings.
+    #: False if the condition is too rare to be assumed as an unseen step between two findings.
     implied: bool = True
 
 
 _POD_DOWN = {"pod-not-ready": "owner"}
-_NEEDED = dict.fromkeys(("service-unreachable", "controller-absent", "resource-failing"), "dependency")
+_DEPENDENTS_FAIL = dict.fromkeys(("service-unreachable", "controller-absent", "resource-failing"), "dependency")
 _NODE_DOWN = {"node-not-ready": "node"}
 
 CONDITIONS = {
     # Pods and workloads
     "pod-not-ready": Condition(
         "A pod is not ready.",
-        {"workload-unavailable": "owner"} | _NEEDED,
+        {"workload-unavailable": "owner"} | _DEPENDENTS_FAIL,
     ),
     "pod-unschedulable": Condition("The scheduler finds no node for a pod.", _POD_DOWN),
-    "pod-not-starting": Condition("A pod has a node, but its sandbox or containers cannot be made.", _POD_DOWN),
+    "pod-not-starting": Condition("A pod has a node, but its sandbox or containers cannot be created.", _POD_DOWN),
     "image-pull-failing": Condition("An image cannot be pulled.", _POD_DOWN | {"pods-piling-up": "owner"}),
-    "pull-denied": Condition("A registry refuses a pull for lack of a valid login.", {"image-pull-failing": "owner"}),
-    "container-crashing": Condition("A container keeps ending.", _POD_DOWN | {"probe-failing": "owner"}),
+    "pull-denied": Condition(
+        "A registry refuses a pull because there is no valid login.", {"image-pull-failing": "owner"}
+    ),
+    "container-crashing": Condition("A container keeps exiting.", _POD_DOWN | {"probe-failing": "owner"}),
     "probe-failing": Condition("A probe fails.", _POD_DOWN),
     "pod-evicted": Condition("A pod was evicted.", _POD_DOWN),
-    "pods-not-created": Condition("A controller may not create its pods.", {"workload-unavailable": "owner"}),
+    "pods-not-created": Condition("A controller is not allowed to create its pods.", {"workload-unavailable": "owner"}),
     "workload-unavailable": Condition(
         "A workload has fewer ready pods than it wants, its rollout is stuck, or its Job fails.",
-        _NEEDED,
+        _DEPENDENTS_FAIL,
     ),
     "pods-piling-up": Condition("Unfinished pods accumulate.", {"node-full": "node"}, implied=False),
     "pod-churn": Condition("Short-lived pods are created over and over."),
@@ -57,14 +59,14 @@ CONDITIONS = {
     "node-pressure": Condition(
         "The kubelet reports disk, memory or PID pressure.", {"pod-evicted": "node", "node-excluded": "dependency"}
     ),
-    "node-excluded": Condition("A pod cannot be scheduled because of a node's own bad state.", _POD_DOWN),
+    "node-excluded": Condition("A pod cannot be scheduled because a node is in a bad state.", _POD_DOWN),
     "unit-failing": Condition("A systemd unit is stopped, failed or restarting."),
     "kubelet-down": Condition(
         "The kubelet, or the k3s or RKE2 unit that runs it, does not stay up.",
         _NODE_DOWN | {"api-unreachable": "node", "install-failing": "cluster"},
     ),
-    "server-restarted": Condition("k3s or RKE2 ended and was started again."),
-    "install-failing": Condition("An installer, a join or a provisioning run gives up or waits without end."),
+    "server-restarted": Condition("k3s or RKE2 exited and was started again."),
+    "install-failing": Condition("An installer, a join or a provisioning run fails or never finishes."),
     "runtime-down": Condition("The container runtime does not answer.", {"kubelet-down": "node"}),
     "disk-full": Condition("A file system has no space or inodes left.", {"node-pressure": "node"}),
     "io-errors": Condition("Reads or writes fail, or a file system turned read-only."),
@@ -74,7 +76,7 @@ CONDITIONS = {
         "The API server does not answer in time.", {"leader-lost": "cluster", "node-not-ready": "node"}
     ),
     "leader-lost": Condition(
-        "A controller lost its lease and ended.", {"container-crashing": "owner", "unit-failing": "unit"}
+        "A controller lost its lease and exited.", {"container-crashing": "owner", "unit-failing": "unit"}
     ),
     "api-unavailable": Condition(
         "An aggregated API does not answer.", {"discovery-failing": "cluster", "metrics-missing": "cluster"}
@@ -106,12 +108,14 @@ CONDITIONS = {
     "mount-failing": Condition("A volume cannot be attached or mounted.", {"pod-not-starting": "owner"}),
     # Anything
     "object-missing": Condition("An object that something refers to was never created."),
-    "resource-failing": Condition("An object's own status says that it fails.", _NEEDED),
-    "errors-logged": Condition("Errors that no signature knows. Other faults explain these on their own subjects."),
+    "resource-failing": Condition("An object's own status reports a failure.", _DEPENDENTS_FAIL),
+    "errors-logged": Condition(
+        "Errors that no signature matches. Any other fault of the same subject can explain them."
+    ),
 }
 
-#: What an error of any kind may lead to.
-OF_ANY_ERROR = (
+#: The (condition, relation) pairs that an error of any kind can cause.
+EFFECTS_OF_ANY_ERROR = (
     *((outcome, "owner") for outcome in ("container-crashing", "probe-failing", "install-failing", "pods-not-created")),
     *((outcome, "owner") for outcome in ("pod-not-starting", "mount-failing", "claim-unbound", "image-pull-failing")),
     ("unit-failing", "unit"),
@@ -121,7 +125,7 @@ OF_ANY_ERROR = (
 
 
 def effects(shows: Iterable[str], causes: Iterable[tuple[str, str]]) -> frozenset[tuple[str, str]]:
-    """Each (condition, relation) that a rule can explain, also when the steps between left no finding."""
+    """Each (condition, relation) that a rule can explain, also when no finding shows the steps in between."""
     pending = [*causes, *(step for condition in shows for step in CONDITIONS[condition].leads_to.items())]
     found = {("errors-logged", "owner"), ("errors-logged", "unit"), ("resource-failing", "owner")}
     while pending:
@@ -130,15 +134,18 @@ def effects(shows: Iterable[str], causes: Iterable[tuple[str, str]]) -> frozense
             found.add(step)
             if not CONDITIONS[condition].implied:
                 continue
-            onward = ((effect, _joined(relation, second)) for effect, second in CONDITIONS[condition].leads_to.items())
+            onward = (
+                (effect, _compose_relations(relation, second))
+                for effect, second in CONDITIONS[condition].leads_to.items()
+            )
             pending.extend((effect, joined) for effect, joined in onward if joined)
     return frozenset(found)
 
 
-def _joined(first: str, second: str) -> str | None:
-    """The one relation that two in a row amount to, if any."""
+def _compose_relations(first: str, second: str) -> str | None:
+    """The single relation that equals `first` followed by `second`, or None if there is no such relation."""
     if first in ("dependency", "cluster", "namespace"):
-        # Only a finding in between can tell which of the many things out there were hit.
+        # These relations reach many objects. Only a finding in between shows which of those objects were affected.
         return first if first == second and first != "namespace" else None
     if second in ("owner", first):
         return first

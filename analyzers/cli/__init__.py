@@ -1,1 +1,1 @@
-"""The commands that read meaning from bundles."""
+"""The commands that analyze and explore bundles."""

@@ -50,19 +50,25 @@ Examples:
 @click.option(
     "--request",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="If a cause is open, write a spec for 'collect --spec' that asks for what would decide it.",
+    help="If the cause is not proven, write a spec for 'collect --spec' that asks for the missing evidence.",
 )
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a cause is at least this severe.")
-@click.option("--about", metavar="TEXT", help="Put first what concerns this object, host, URL, error or complaint.")
-@click.option("--since", metavar="TIME", help="Put first what began after this time, or this long before the capture.")
+@click.option(
+    "--about", metavar="TEXT", help="List first the findings about this object, host, URL, error or complaint."
+)
+@click.option(
+    "--since",
+    metavar="TIME",
+    help="List first the faults that began after this time. A duration, such as 2h, counts back from the capture.",
+)
 @rules_option
 @click.option("--ignore", metavar="RULE", multiple=True, help="Hide a rule's findings; takes a glob or a finding's id.")
 @click.option(
     "--ignore-file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Accepted findings, with reasons.",
+    help="Hide the accepted findings that this TOML file lists.",
 )
-@click.option("--all", "everything", is_flag=True, help="Shorten no list in the text report.")
+@click.option("--all", "everything", is_flag=True, help="Show every list in the text report in full.")
 @limit_options
 def command(
     inputs: Sequence[str],
@@ -149,21 +155,25 @@ def _write_request(outline: Outline, path: Path) -> None:
     from analyzers.report.request import render_request
 
     if (request := request_for(outline.bundle, outline.analysis)) is None:
-        why = "the leading causes are settled" if outline.analysis.causes else "all that was checked is well"
+        why = (
+            "the main causes are already established"
+            if outline.analysis.causes
+            else "everything that was checked is healthy"
+        )
         click.echo(printable(f"{path} was not written: {why}, so there is nothing to ask for."), err=True)
         return
     write_output(path, render_request(request))
     message = f"Wrote {path}. Send it to the customer, then analyze their follow-up together with this input."
     if outline.bundle.collections and not request.adds_to_a_collection:
         message = (
-            f"Wrote {path}. It asks only for a newer bundle, since no probe, file or command would add to this one."
+            f"Wrote {path}. It asks only for a newer bundle, because no probe, file or command would add evidence."
         )
     click.echo(printable(message), err=True)
 
 
 def _write(report: str, form: str, output: Path | None) -> None:
     if output:
-        # A report quotes the cluster, so it is as private as the bundle.
+        # A report quotes data from the cluster, so its file is as private as the bundle.
         write_output(output, report)
         click.echo(f"Wrote {printable(str(output))}", err=True)
     else:

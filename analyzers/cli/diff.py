@@ -8,7 +8,7 @@ import click
 
 from analyzers.browse.diff import Comparison, compare
 from analyzers.catalog.ruleset import load_rules
-from analyzers.cli.digging import format_option, warn_of_damage
+from analyzers.cli.browsing import format_option, warn_of_damage
 from analyzers.cli.options import rules_option
 from analyzers.findings.analysis import subject_dict
 from analyzers.pipeline import run_rules
@@ -32,7 +32,7 @@ Examples:
 @rules_option
 @limit_options
 def command(old: str, new: str, form: str, rule_folders: Sequence[Path], limits: Limits) -> None:
-    """Show which findings came or went, and what was changed.
+    """Compare two bundles: new and resolved findings, and changed objects.
 
     Pods of workloads, statuses, leases and endpoints are left out.
     """

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from analyzers.browse.grep import search
-from analyzers.cli.digging import format_option, print_json_line, scope_of, scope_options, warn_of_damage
+from analyzers.cli.browsing import format_option, print_json_line, scope_of, scope_options, warn_of_damage
 from analyzers.cli.hints import hint_at_import
 from analyzers.cli.options import inputs_argument
 from analyzers.findings.analysis import subject_dict
@@ -28,7 +28,7 @@ Examples:
 @click.command("grep", epilog=_EXAMPLES)
 @click.argument("pattern")
 @inputs_argument
-@click.option("-i", "--ignore-case", is_flag=True, help="Match either case.")
+@click.option("-i", "--ignore-case", is_flag=True, help="Ignore upper and lower case.")
 @click.option("-F", "--fixed-strings", is_flag=True, help="Take PATTERN as plain text.")
 @click.option(
     "-C", "--context", type=click.IntRange(min=0), default=0, metavar="N", help="Show N log lines on each side."

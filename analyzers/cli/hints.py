@@ -12,7 +12,7 @@ _LARGE = 30_000_000
 
 
 def hint_at_import(inputs: Sequence[str], bundle: Bundle) -> None:
-    """Only our own format has an index. Any other is unpacked and parsed again by each command."""
+    """Suggests `kubecase import` for a large input. Only our format has an index; others are parsed on every run."""
     if bundle.collections or "-" in inputs:
         return
     size = sum(log.size for log in (*bundle.logs, *bundle.files))

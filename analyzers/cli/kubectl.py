@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from analyzers.cli.digging import warn_of_damage
+from analyzers.cli.browsing import warn_of_damage
 from analyzers.cli.hints import hint_at_import
 from analyzers.serve.server import serving
 from bundle.errors import KubecaseError

@@ -29,9 +29,9 @@ Examples:
 @click.option("--id", "rule", required=True, metavar="AREA/NAME", help="The new rule's id.")
 @click.option("--line", metavar="PLACE", help="The line that shows the cause: PATH:LINE, or a piece of its text.")
 @click.option("--object", "name", metavar="NAME", help="The object at fault, as NAMESPACE/KIND/NAME.")
-@click.option("--field", metavar="PATH", help="The object's wrong field. Without it, its last error is taken.")
+@click.option("--field", metavar="PATH", help="The object's wrong field. By default, its last error is used.")
 @click.option("--title", metavar="TEXT", help="The finding's title.")
-@click.option("--fix", metavar="TEXT", help="What fixed it.")
+@click.option("--fix", metavar="TEXT", help="The text of the finding's fix.")
 @click.option(
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Your folder of rules."
 )
@@ -56,7 +56,9 @@ def command(
     if bool(line) == bool(name) or (field and not name):
         raise KubecaseError("give either --line, or --object with or without --field")
     if not re.fullmatch(r"[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9-]*", rule):
-        raise KubecaseError("--id takes AREA/NAME in small letters, digits and hyphens, such as ledger/journal-locked")
+        raise KubecaseError(
+            "--id takes AREA/NAME in lower-case letters, digits and hyphens, such as ledger/journal-locked"
+        )
     bundle, wording = open_inputs(inputs, limits), Wording(rule, title, fix)
     drafts = drafts_for_object(bundle, name, field, wording) if name else drafts_for_line(bundle, line or "", wording)
     lesson = learn(bundle, rule, drafts, output, rule_folders)

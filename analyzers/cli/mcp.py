@@ -26,13 +26,13 @@ Examples:
 def command(inputs: Sequence[str], rule_folders: Sequence[Path], limits: Limits) -> None:
     """Let an assistant read a bundle, as an MCP server.
 
-    Give this command line to the assistant, which starts it and speaks over standard input and output. The tools are
-    read-only and their answers redacted. It needs the extra kubecase[mcp].
+    Give this command line to the assistant, which starts the server and uses standard input and output. The tools are
+    read-only, and their answers are redacted. This command needs the extra kubecase[mcp].
     """
     if "-" in inputs:
-        raise KubecaseError("mcp speaks over standard input, so it cannot read a bundle there. Give a file.")
+        raise KubecaseError("mcp uses standard input for the protocol, so it cannot read a bundle there. Give a file.")
     if not find_spec("mcp"):
-        raise KubecaseError("mcp needs an extra. Install it with: pip install 'kubecase[mcp]'")
+        raise KubecaseError("mcp needs an optional package. Install it with: pip install 'kubecase[mcp]'")
     from analyzers.assistant.server import build_server
     from analyzers.assistant.tools import Tools
 

@@ -30,7 +30,7 @@ Examples:
 @rules_option
 @limit_options
 def command(source: str, output: Path, rule_folders: Sequence[Path], limits: Limits) -> None:
-    """Shrink a bundle to what its findings rest on.
+    """Shrink a bundle to the data that its findings need.
 
     It writes a small, redacted bundle that gives the same findings, and leaves BUNDLE as it is. Names of hosts and
     objects stay; 'kubecase redact' can hide more.

@@ -1,4 +1,4 @@
-"""Shows on a terminal what a long analysis is doing. A short one shows nothing, and does not even import tqdm."""
+"""Shows the progress of a long analysis on a terminal. A short analysis shows nothing, and does not import tqdm."""
 
 import sys
 import threading

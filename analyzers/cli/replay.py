@@ -26,7 +26,7 @@ Examples:
 
 @click.command("replay", epilog=_EXAMPLES)
 @click.argument("path", metavar="DIR", type=click.Path(exists=True, path_type=Path))
-@click.option("--update", is_flag=True, help="Record today's findings where they are missing or differ.")
+@click.option("--update", is_flag=True, help="Record the current findings where they are missing or differ.")
 @rules_option
 @limit_options
 def command(path: Path, update: bool, rule_folders: Sequence[Path], limits: Limits) -> None:
@@ -51,7 +51,7 @@ def command(path: Path, update: bool, rule_folders: Sequence[Path], limits: Limi
             click.echo(f"    {printable(line)}")
     click.echo("cases: " + ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items())))
     if verdicts["error"]:
-        raise KubecaseError(f"{verdicts['error']} of the cases could not be replayed; each has its reason above.")
+        raise KubecaseError(f"{verdicts['error']} of the cases could not be replayed; the reasons are listed above.")
     if verdicts["differs"] or verdicts["unrecorded"]:
-        click.echo("If today's findings are right, record them with --update.", err=True)
+        click.echo("If the current findings are right, record them with --update.", err=True)
         sys.exit(1)

@@ -35,7 +35,7 @@ Examples:
     help="Run the examples of the rules in this folder, and exit 1 if one fails.",
 )
 def command(name: str | None, form: str, rule_folders: Sequence[Path], tested: Path | None) -> None:
-    """List the rules or those of one area, or explain one."""
+    """List all rules or the rules of one area, or explain one rule."""
     if tested:
         sys.exit(_test(load_rules([*rule_folders, tested]), tested.resolve()))
     rules = load_rules(rule_folders)

@@ -36,7 +36,9 @@ Examples:
 
 @click.command("scan", epilog=_EXAMPLES)
 @click.argument("location", metavar="DIR")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="json gives a line each.")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="json prints one line per bundle."
+)
 @click.option("--rule", "asked", metavar="ID", multiple=True, help="Only the bundles with this finding; takes a glob.")
 @rules_option
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Local processes. [default: cores, up to 8]")
@@ -60,10 +62,10 @@ def command(
     """Analyze many bundles, and count their causes.
 
     DIR is a folder or an fsspec URL. The same command resumes an interrupted scan; a bundle is analyzed again only
-    when it, the rules or kubecase have changed.
+    if the bundle, the rules or kubecase have changed.
     """
     if workers and scheduler:
-        raise click.UsageError("--workers counts local processes, so it does not go with --scheduler.")
+        raise click.UsageError("--workers counts local processes, so it cannot be used with --scheduler.")
     rules, archive = load_rules(rule_folders), open_archive(location)
     for item in rules.broken:
         click.echo(printable(f"kubecase: the rule {item.rule} is broken: {item.reason}"), err=True)

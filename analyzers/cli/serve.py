@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from analyzers.cli.digging import warn_of_damage
+from analyzers.cli.browsing import warn_of_damage
 from analyzers.cli.options import inputs_argument
 from analyzers.serve.server import serving
 from bundle.errors import KubecaseError
@@ -25,7 +25,9 @@ Examples:
 
 @click.command("serve", epilog=_EXAMPLES)
 @inputs_argument
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Listen here rather than on any free port.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The port to listen on. [default: any free port]"
+)
 @click.option(
     "-o",
     "--output",

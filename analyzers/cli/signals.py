@@ -11,7 +11,7 @@ class Terminated(KeyboardInterrupt):
 
 
 def unwind_on_signals() -> None:
-    """A signal that is ignored stays so: `nohup` asks for that."""
+    """Installs the handlers. A signal that is already ignored, as under `nohup`, stays ignored."""
     owner = os.getpid()
     known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     numbers = [number for number in known if signal.getsignal(number) != signal.SIG_IGN]

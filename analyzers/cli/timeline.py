@@ -11,7 +11,7 @@ import click
 from analyzers.browse.scope import Scope
 from analyzers.browse.timeline import Entry, timeline
 from analyzers.catalog.ruleset import load_rules
-from analyzers.cli.digging import format_option, print_json_line, scope_of, scope_options, warn_of_damage
+from analyzers.cli.browsing import format_option, print_json_line, scope_of, scope_options, warn_of_damage
 from analyzers.cli.hints import hint_at_import
 from analyzers.cli.options import inputs_argument, rules_option
 from analyzers.findings.analysis import dated, subject_dict
@@ -34,11 +34,15 @@ Examples:
 
 @click.command("timeline", epilog=_EXAMPLES)
 @inputs_argument
-@click.option("--around", metavar="FINDING", help="Show the onset of the finding with this id or rule.")
+@click.option("--around", metavar="FINDING", help="Show the time around the start of the finding with this id or rule.")
 @click.option(
-    "--window", metavar="DURATION", default="5m", show_default=True, help="How far --around reaches each way."
+    "--window",
+    metavar="DURATION",
+    default="5m",
+    show_default=True,
+    help="How much time --around shows before and after.",
 )
-@click.option("--all", "every_line", is_flag=True, help="Take every log line, not only warnings and errors.")
+@click.option("--all", "every_line", is_flag=True, help="Show every log line, not only warnings and errors.")
 @scope_options
 @format_option
 @rules_option
@@ -53,7 +57,7 @@ def command(
     limits: Limits,
     **flags: str | None,
 ) -> None:
-    """Merge events, restarts, changes and logs onto one UTC clock.
+    """Show events, restarts, changes and logs in one timeline, in UTC.
 
     JSON output has one line for each entry.
     """
@@ -68,16 +72,17 @@ def command(
     for entry in map(Numbering(), entries):
         if form == "json":
             print_json_line(
-                entry._asdict() | {"time": _clock(entry.time), "subject": entry.subject and subject_dict(entry.subject)}
+                entry._asdict()
+                | {"time": _format_time(entry.time), "subject": entry.subject and subject_dict(entry.subject)}
             )
         else:
             click.echo(click.style(_row(entry), fg="yellow") if colour and entry.trouble else _row(entry))
     warn_of_damage(damage)
     if not entries:
         click.echo(
-            "Nothing here has a known time."
+            "Nothing in this input has a timestamp."
             if bundle.captured is None
-            else "Nothing fits; --all takes every log line.",
+            else "No entry matches; --all shows every log line.",
             err=True,
         )
 
@@ -96,7 +101,7 @@ def _around(bundle: Bundle, scope: Scope, name: str, window: str, rule_folders: 
     return dataclasses.replace(scope, since=onset - reach, until=onset + reach)
 
 
-def _clock(time: float) -> str:
+def _format_time(time: float) -> str:
     """RFC 3339 with milliseconds; where the input names no year, ISO 8601's `--MM-DD`."""
     text = datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     return text if dated(time) else "-" + text[4:]
@@ -105,5 +110,5 @@ def _clock(time: float) -> str:
 def _row(entry: Entry) -> str:
     subject = f"{entry.subject}: " if entry.subject and entry.kind != "change" else ""
     return printable(
-        f"{_clock(entry.time)} {'!' if entry.trouble else ' '} {entry.kind:9} {subject}{' '.join(entry.text.split())}"
+        f"{_format_time(entry.time)} {'!' if entry.trouble else ' '} {entry.kind:9} {subject}{' '.join(entry.text.split())}"
     )

@@ -11,8 +11,8 @@ _URGENCY = ("died", "repeats", "stands", "over")
 
 
 def rank(faults: Sequence[Fault]) -> list[Fault]:
-    """Each cause, followed by what it led to; noise last."""
-    below = descendants(faults)
+    """Orders the faults: each cause is followed by its effects, and noise comes last."""
+    all_effects = descendants(faults)
     effects: dict[Fault, list[Fault]] = {fault: [] for fault in faults}
     for fault in faults:
         for cause in fault.causes:
@@ -21,14 +21,14 @@ def rank(faults: Sequence[Fault]) -> list[Fault]:
 
     @cache
     def order(fault: Fault) -> tuple[object, ...]:
-        chain = (fault, *below[fault])
+        chain = (fault, *all_effects[fault])
         return (
-            _standing(fault, chain),
+            _reasons_to_rank_last(fault, chain),
             SEVERITIES.index(
                 "warning" if fault in vague else min((item.severity for item in chain), key=SEVERITIES.index)
             ),
             fault.rule.generic,
-            -_reach(fault, below[fault]),
+            -_explained_count(fault, all_effects[fault]),
             CONFIDENCES.index(
                 min((hit.confidence or fault.rule.confidence for hit in fault.hits), key=CONFIDENCES.index)
             ),
@@ -36,7 +36,7 @@ def rank(faults: Sequence[Fault]) -> list[Fault]:
             -sum(hit.count for hit in fault.hits).bit_length(),
             fault.layer,
             fault.rule.detector,
-            # Before the id, which hashes names: renaming things must not change which kind of fault leads.
+            # The rule id comes before the fault id, which hashes names. Renaming an object must not change the order.
             fault.rule.id,
             fault.id,
         )
@@ -50,15 +50,15 @@ def rank(faults: Sequence[Fault]) -> list[Fault]:
     return list(ordered)
 
 
-def _standing(fault: Fault, chain: Sequence[Fault]) -> tuple[bool, ...]:
-    """What puts a finding behind all real causes, the weightiest reason first."""
+def _reasons_to_rank_last(fault: Fault, chain: Sequence[Fault]) -> tuple[bool, ...]:
+    """The reasons to rank a finding after all real causes, the most important reason first."""
     harmless = all(item.severity == "info" for item in chain)
     outside = all(map(_outside_listed_namespaces, chain))
     return fault.rule.role == "noise", harmless, not fault.rule.known, fault.history, outside
 
 
 def _with_a_specific_cause_nearby(causes: Sequence[Fault]) -> set[Fault]:
-    """That cause is the better lead, though no rule links the two."""
+    """The generic causes that share a subject with a specific cause. They rank lower, though no rule links them."""
     specific = (
         fault
         for fault in causes
@@ -69,7 +69,7 @@ def _with_a_specific_cause_nearby(causes: Sequence[Fault]) -> set[Fault]:
 
 
 def _outside_listed_namespaces(fault: Fault) -> bool:
-    """Events name these pods, but the input lists pods only in other namespaces."""
+    """Whether events name the fault's pods, but the input lists pods only in other namespaces."""
     bundle = fault.bundle
     pods = [ref for ref in fault.subjects if ref.kind == "Pod"]
     return (
@@ -80,8 +80,8 @@ def _outside_listed_namespaces(fault: Fault) -> bool:
     )
 
 
-def _reach(fault: Fault, explained: Sequence[Fault]) -> int:
-    """How much a fault explains: the failures that follow from it, and the pods that they hit."""
+def _explained_count(fault: Fault, explained: Sequence[Fault]) -> int:
+    """How much a fault explains: the number of failures that it causes, plus the number of affected pods."""
     failures = [item for item in explained if item.rule.known and item.severity != "info"]
     pods = {ref for item in (fault, *failures) for ref in item.subjects if ref.kind == "Pod"} if failures else ()
     return len(failures) + len(pods)

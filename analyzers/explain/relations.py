@@ -1,4 +1,4 @@
-"""For each relation, the keys on which a cause and an effect must meet."""
+"""For each relation, the keys of a cause and of an effect. Two faults are related if they share a key."""
 
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
@@ -20,17 +20,17 @@ class Guess(NamedTuple):
 
 
 class Relation(NamedTuple):
-    offered: Callable[[Fault], Keys]
-    sought: Callable[[Fault], Keys]
-    #: Whether a fault with no keys may be anywhere, rather than nowhere.
+    cause_keys: Callable[[Fault], Keys]
+    effect_keys: Callable[[Fault], Keys]
+    #: Whether a fault without keys has an unknown location, and so may be related to any other fault.
     unplaced: Callable[[Fault], bool] = lambda _fault: False
 
 
 def _owners(fault: Fault) -> Keys:
-    """Its subjects' workloads. A node or a unit counts only when the fault is about nothing else."""
-    things = [ref for ref in fault.subjects if ref.kind not in ("Node", "Unit")]
+    """The workloads of a fault's subjects. Nodes count only if all subjects are nodes, and units never count."""
+    objects = [ref for ref in fault.subjects if ref.kind not in ("Node", "Unit")]
     only_nodes = all(ref.kind == "Node" for ref in fault.subjects)
-    return {fault.bundle.workload_of(ref) for ref in (fault.subjects if only_nodes else things)}
+    return {fault.bundle.workload_of(ref) for ref in (fault.subjects if only_nodes else objects)}
 
 
 def _nodes(fault: Fault) -> Keys:
@@ -47,13 +47,13 @@ def _units(fault: Fault) -> list[tuple[str, str]]:
     ]
 
 
-def _units_offered(fault: Fault) -> Keys:
-    """Each unit on its node, and for where either side's node is unknown, a guess by name."""
+def _unit_cause_keys(fault: Fault) -> Keys:
+    """Each unit with its node. `Guess` keys match by the unit's name alone if either fault's node is unknown."""
     units = _units(fault)
     return {*units, *(Guess((name, "")) for name, _ in units), *(Guess(name) for name, node in units if not node)}
 
 
-def _units_sought(fault: Fault) -> Keys:
+def _unit_effect_keys(fault: Fault) -> Keys:
     units = _units(fault)
     return {*units, *(Guess(name) for name, _ in units), *(Guess((name, "")) for name, node in units if not node)}
 
@@ -83,11 +83,11 @@ def _volumes(fault: Fault) -> Keys:
     }
 
 
-def _volumes_offered(fault: Fault) -> Keys:
+def _volume_cause_keys(fault: Fault) -> Keys:
     return _volumes(fault) | {Guess(namespace) for namespace in (*_namespaces(fault), "")}
 
 
-def _volumes_sought(fault: Fault) -> Keys:
+def _volume_effect_keys(fault: Fault) -> Keys:
     # A pod that was seen only in a table may mount any claim of its namespace.
     return _volumes(fault) or {Guess(namespace) for namespace in _namespaces(fault) or {""}}
 
@@ -104,11 +104,13 @@ def _dependencies(fault: Fault) -> Keys:
         targets.update(hit.depends_on)
         namespace = str(fact_of(bundle, hit, "namespace") or "") if hit.addresses else ""
         targets.update(filter(None, (resolve(bundle, address, namespace) for address in hit.addresses)))
-    guesses = {Guess(key) for hit in fault.hits for ref in hit.may_depend_on for key in _behind(bundle, ref)}
-    return {*guesses, *(key for ref in targets for key in _behind(bundle, ref))}
+    guesses = {
+        Guess(key) for hit in fault.hits for ref in hit.may_depend_on for key in _with_backends_and_owners(bundle, ref)
+    }
+    return {*guesses, *(key for ref in targets for key in _with_backends_and_owners(bundle, ref))}
 
 
-def _behind(bundle: Bundle, ref: Ref) -> Iterator[Ref]:
+def _with_backends_and_owners(bundle: Bundle, ref: Ref) -> Iterator[Ref]:
     yield bundle.workload_of(ref)
     if ref.kind == "Service":
         for server in backends(bundle, ref):
@@ -125,22 +127,22 @@ def _everywhere(_fault: Fault) -> Keys:
     return {""}
 
 
-def _about_nothing(fault: Fault) -> bool:
+def _has_no_subjects(fault: Fault) -> bool:
     return not fault.subjects
 
 
-def _node_unseen(fault: Fault) -> bool:
-    """Its node was not shown. A pod that is known to be unscheduled is on no node at all."""
+def _node_is_unknown(fault: Fault) -> bool:
+    """Whether the input does not show the fault's node. False for an unscheduled pod, which has no node at all."""
     if fault.subjects and fault.bundle.listed(Pod) and not any(pod.partial for pod in _pods(fault)):
         return False
     return not any(pod.unschedulable or pod.shown.get("STATUS") == "Pending" for pod in _pods(fault))
 
 
 KEYS = {
-    "owner": Relation(_owners, _owners, _about_nothing),
-    "node": Relation(_nodes, _nodes, _node_unseen),
-    "unit": Relation(_units_offered, _units_sought, _about_nothing),
-    "volume": Relation(_volumes_offered, _volumes_sought),
+    "owner": Relation(_owners, _owners, _has_no_subjects),
+    "node": Relation(_nodes, _nodes, _node_is_unknown),
+    "unit": Relation(_unit_cause_keys, _unit_effect_keys, _has_no_subjects),
+    "volume": Relation(_volume_cause_keys, _volume_effect_keys),
     "dependency": Relation(_providers, _dependencies),
     "namespace": Relation(_namespaces, _namespaces, lambda _fault: True),
     "cluster": Relation(_everywhere, _everywhere),

@@ -1,4 +1,4 @@
-"""Asks of each root cause: what changed just before, and how does it differ from its healthy peers?"""
+"""Runs the change and peers detectors on each root cause: what changed, and what differs from healthy peers?"""
 
 from analyzers.budget import SUSPECTS, budget_of
 from analyzers.catalog.ruleset import RuleSet
@@ -10,17 +10,17 @@ from analyzers.observe.suspects import Suspect
 from analyzers.state.assessment import states_of
 from bundle.model import Bundle, Ref
 
-_WEAKEST = 0.5
+_MIN_STRENGTH = 0.5
 
 
-def look_behind_roots(bundle: Bundle, rules: RuleSet, faults: list[Fault]) -> None:
-    """Adds causes for the roots that are only symptoms. A root that names its reason stays, and gains context."""
-    below = descendants(faults)
+def add_suspects_to_roots(bundle: Bundle, rules: RuleSet, faults: list[Fault]) -> None:
+    """Adds the best suspect to each root: as its cause if the root is only a symptom, otherwise as its context."""
+    effects_of = descendants(faults)
     roots = [
         fault
         for fault in faults
         if not fault.causes and fault.rule.known and fault.subjects
-        if any(item.severity != "info" for item in (fault, *below[fault]))
+        if any(item.severity != "info" for item in (fault, *effects_of[fault]))
     ]
     on_nodes = {
         ref.node or ref.name: root for root in roots for ref in root.subjects[:1] if ref.kind in ("Node", "Unit")
@@ -46,22 +46,22 @@ def look_behind_roots(bundle: Bundle, rules: RuleSet, faults: list[Fault]) -> No
 
 def _best_suspect(bundle: Bundle, root: Fault) -> Suspect | None:
     troubles, lead = states_of(bundle).troubles, root.subjects[0]
-    # A fault of a service account or a Secret is felt by the workload that it names next.
-    felt_by = (
+    # A fault in a ServiceAccount or a Secret affects the first failing workload among its subjects.
+    affected = (
         lead
         if lead.kind not in ("ServiceAccount", "Secret")
         else next((ref for ref in root.subjects if ref in troubles), lead)
     )
-    if trouble := troubles.get(bundle.workload_of(felt_by)):
+    if trouble := troubles.get(bundle.workload_of(affected)):
         suspects = (*peer_suspects(bundle, trouble), *change_suspects(bundle, trouble))
         return max(
-            (item for item in suspects if item.strength >= _WEAKEST), key=lambda item: item.strength, default=None
+            (item for item in suspects if item.strength >= _MIN_STRENGTH), key=lambda item: item.strength, default=None
         )
     return last_change(bundle, lead, root.first_age) if not root.rule.id.startswith("errors/") else None
 
 
 def _is_a_symptom(root: Fault, suspected: Ref) -> bool:
-    """Whether the root says only how something fails, so that the suspect says more."""
+    """Whether the root shows only how something fails, so that the suspect is the better explanation."""
     if (
         root.rule.id.startswith(("dependency/", "condition/"))
         or root.subjects[0] not in states_of(root.bundle).troubles

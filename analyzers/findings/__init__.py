@@ -1,1 +1,1 @@
-"""What an analysis says: wording, evidence and remedies."""
+"""Turns faults into findings: their text, evidence and remedies."""

@@ -1,11 +1,12 @@
 """The steps of a remedy that change, restart or destroy something: what each loses, what to check, what to back up.
 
-The first row that fits a step describes it, so an exception stands before its general case.
+The first row that matches a step describes that step, so a special case comes before its general case.
 """
 
 from typing import Literal, NamedTuple
 
-#: changes: can be undone. restarts: interrupts service. deletes: only the backup undoes it. destroys: loses data.
+#: `changes` can be undone. `restarts` interrupts a service. `deletes` can be undone only from a backup. `destroys`
+#: loses data.
 Effect = Literal["changes", "restarts", "deletes", "destroys"]
 
 
@@ -13,19 +14,19 @@ class Action(NamedTuple):
     effect: Effect
     #: Completes "The next step ...".
     does: str
-    #: Regular expressions, for a command and for a sentence. In a command, `kubectl` stands directly before its verb.
+    #: Regular expressions, for a command and for a sentence. In a command, `kubectl` comes directly before its verb.
     command: str = ""
     prose: str = ""
     #: Completes "First check that ...".
     check: str = ""
-    #: An order. `{save}` is the command that saves the object which the step names.
+    #: An instruction that completes "First ...". `{save}` is the command that saves the object which the step names.
     backup: str = ""
 
 
 _DELETE = r"(?:delete|remove|wipe|erase|empty|clear|clean|re-?create|deleting|removing|wiping)"
 # A few words, within one clause.
 _THEN = r"(?: that)?(?: (?!and\b|or\b|from\b|in\b|of\b|on\b|with\b|to\b|that\b)[^\s,;]+){0,4}? "
-# The noun ends here: "the claim's selector" is no claim.
+# The noun must end here: "the claim's selector" is not a claim.
 _END = r"(?![\w'/-]| name| mount| attachment)"
 _KIND = r"kubectl delete (?:\S+,)?"
 _ETCD_SNAPSHOT = "take an etcd snapshot (`etcdctl snapshot save FILE`; on k3s and RKE2, `etcd-snapshot save`)"
@@ -35,7 +36,7 @@ _SAVE = "save it with `{save}`"
 ACTIONS = (
     Action(
         "destroys",
-        "erases the node's cluster state, and on a control-plane node its etcd data and keys",
+        "erases the node's cluster state. On a control-plane node, it also erases the etcd data and the keys",
         r"kubeadm reset|(?:k3s|rke2)(?:-agent)?-uninstall|rke remove|kk delete|(?:kind|minikube|k3d cluster) delete"
         r"|(?:microk8s|k0s|talosctl) reset",
         r"\breset (?:the|this|that) (?:node|host|one|cluster)|\breset (?:it )?and (?:re)?(?:join|run|init)",
@@ -44,10 +45,10 @@ ACTIONS = (
     ),
     Action(
         "destroys",
-        "replaces the cluster's datastore, and loses every change that the chosen copy lacks",
+        "replaces the cluster's datastore. Every change that is not in the chosen copy is lost",
         r"snapshot[ -]restore|--cluster-reset|--force-new-cluster",
         r"--cluster-reset|--force-new-cluster|\brestore (?:an? |the )?etcd (?:snapshot|backup)",
-        "the other members are stopped and cannot be brought back",
+        "the other etcd members are stopped and cannot be recovered",
         "copy each member's data directory",
     ),
     Action(
@@ -55,12 +56,12 @@ ACTIONS = (
         "erases data from the cluster's datastore",
         r"etcdctl (?:\S+ )*del\b|rm .*(?:/var/lib/etcd|server/db)(?!/reset-flag)",
         rf"\b{_DELETE}{_THEN}\S*(?:/var/lib/etcd|server/db)(?!/reset-flag)",
-        "the other members are healthy (`etcdctl endpoint health --cluster`)",
+        "the other etcd members are healthy (`etcdctl endpoint health --cluster`)",
         _ETCD_SNAPSHOT,
     ),
     Action(
         "deletes",
-        "takes a member and its vote out of etcd",
+        "removes a voting member from etcd",
         r"etcdctl (?:\S+ )*member remove",
         r"\bremove (?:the |that )?(?:stale|etcd) members?\b",
         "the other members have a quorum (`etcdctl endpoint health --cluster`)",
@@ -68,23 +69,23 @@ ACTIONS = (
     ),
     Action(
         "restarts",
-        "takes this node's copy of the cluster's data out of use",
+        "moves this node's copy of the cluster's datastore, so the node stops using that copy",
         r"\bmv \S*(?:/var/lib/etcd|server/db)(?!/reset-flag)",
         r"\b(?:move|rename) (?:\S+ ){0,2}\S*(?:/var/lib/etcd|server/db)(?!/reset-flag)",
-        "other members hold the data and have a quorum, or that the node never held a cluster",
+        "other etcd members hold the data and have a quorum, or that this node never ran a cluster",
     ),
-    Action("deletes", "drops etcd's old revisions", r"etcdctl (?:\S+ )*(?:compact|defrag)", backup=_ETCD_SNAPSHOT),
+    Action("deletes", "deletes etcd's old revisions", r"etcdctl (?:\S+ )*(?:compact|defrag)", backup=_ETCD_SNAPSHOT),
     Action(
         "destroys",
         "deletes every resource of that kind, in all namespaces",
         rf"{_KIND}(?:crds?|customresourcedefinitions?)\b",
         rf"\b{_DELETE}{_THEN}(?:CRD|CustomResourceDefinition)s?{_END}",
         "`kubectl get KIND -A` lists nothing that you need",
-        "save them with `kubectl get KIND -A -o yaml > before.yaml`",
+        "save the resources with `kubectl get KIND -A -o yaml > before.yaml`",
     ),
     Action(
         "destroys",
-        "deletes everything in the namespace, its volume claims too",
+        "deletes everything in the namespace, including its volume claims",
         rf"{_KIND}(?:ns|namespaces?)\b",
         rf"\b(?:delete|re-?create) (?:the|this|that) namespace{_END}",
         "the namespace holds nothing that you need",
@@ -111,22 +112,22 @@ ACTIONS = (
         "erases a disk",
         r"\b(?:wipefs .*-a|sgdisk .*(?:--zap|-Z)|blkdiscard|mkfs|dd .*of=|(?:lv|vg|pv)remove|ceph-volume .*zap)",
         rf"\b(?:wipe|erase|(?:re)?format){_THEN}(?:disk|device|drive)s?{_END}",
-        "it is the right device and holds nothing that you need (`lsblk -f`)",
-        "copy what it holds",
+        "the device is the right one and holds nothing that you need (`lsblk -f`)",
+        "copy its data",
     ),
     Action(
         "destroys",
         "discards an OSD's copy of the data",
         r"ceph osd (?:purge|destroy|rm|lost)\b",
         r"\bpurge (?:the|that|this) OSD",
-        "`ceph osd safe-to-destroy ID` agrees",
+        "`ceph osd safe-to-destroy ID` reports that the OSD is safe to destroy",
         "keep the old disk until Ceph is healthy",
     ),
     Action(
         "deletes",
-        "takes every other monitor out of the Ceph cluster",
+        "removes all other monitors from the Ceph cluster",
         r"mons restore-quorum",
-        check="the other monitors cannot be brought back",
+        check="the other monitors cannot be recovered",
         backup="copy each monitor's folder under dataDirHostPath",
     ),
     Action(
@@ -143,7 +144,7 @@ ACTIONS = (
     ),
     Action(
         "destroys",
-        "discards what it cannot repair",
+        "discards any data that it cannot repair",
         r"\b(?:e2fsck|fsck(?:\.\w+)?|xfs_repair)(?! -n)|redis-check-aof --fix|pg_resetwal|bluestore-tool repair"
         r"|ceph pg repair|force_boot",
         r"\brun (?:fsck|xfs_repair)|innodb_force_recovery",
@@ -170,22 +171,22 @@ ACTIONS = (
         "erases stored data",
         r"(?i:\b(?:drop (?:database|table)|truncate table|flushall|flushdb)\b)",
         rf"\b{_DELETE}{_THEN}(?:data|database|indices|snapshots?|backups?){_END}",
-        "nobody needs it",
-        "copy it elsewhere",
+        "nobody needs the data",
+        "copy the data elsewhere",
     ),
     Action(
         "deletes",
         "skips the clean-up that the finalizer waits for, and the deletion then completes",
         r"kubectl (?:patch|replace) .*finalize",
         rf"\b(?:remove|clear|delete){_THEN}finalizers?{_END}",
-        "its controller is gone for good",
+        "the finalizer's controller is permanently gone",
         _SAVE,
     ),
     Action(
         "deletes",
-        "forgets a pod that may still run, and two copies can corrupt a volume",
+        "deletes the Pod object while its containers may still run. Two running copies can corrupt a volume",
         r"kubectl delete (?:pods?|po)\b.*(?:--force|--grace-period[= ]0)",
-        check="its containers have stopped or its node is powered off",
+        check="the pod's containers have stopped or its node is powered off",
     ),
     Action(
         "deletes",
@@ -194,7 +195,7 @@ ACTIONS = (
         r"\btaint it node\.kubernetes\.io/out-of-service",
         "the node is powered off",
     ),
-    Action("restarts", "cuts off the volume of that iSCSI session", r"iscsiadm .*(?:--logout|-u\b)"),
+    Action("restarts", "disconnects the volume of that iSCSI session", r"iscsiadm .*(?:--logout|-u\b)"),
     Action(
         "changes",
         "deletes failed pods with their logs",
@@ -208,7 +209,7 @@ ACTIONS = (
     ),
     Action(
         "deletes",
-        "deletes the Node with its labels and pods, and on k3s and RKE2 its etcd member",
+        "deletes the Node with its labels and pods. On k3s and RKE2, it also removes the node's etcd member",
         rf"{_KIND}(?:nodes?|no)\b",
         rf"\bdelete{_THEN}nodes?{_END}",
         "the node is drained or gone",
@@ -216,7 +217,7 @@ ACTIONS = (
     ),
     Action(
         "restarts",
-        "deletes the object and makes it again from the file; its pods lose their emptyDir data",
+        "deletes the object and creates it again from the file. Its pods lose their emptyDir data",
         r"kubectl replace .*--force",
     ),
     Action(
@@ -233,7 +234,7 @@ ACTIONS = (
         r"\b(?:crictl|docker|ctr|nerdctl|podman) (?:\S+ )*(?:rmi?|rmp|prune)\b|crio wipe",
         check="the images can be pulled again",
     ),
-    Action("restarts", "cuts the traffic on that interface", r"\bip link (?:delete|del\b|set \S+ down)"),
+    Action("restarts", "stops all traffic on that interface", r"\bip link (?:delete|del\b|set \S+ down)"),
     Action(
         "deletes",
         "deletes files",
@@ -252,7 +253,7 @@ ACTIONS = (
         "stops the node's pods",
         r"kubectl drain|^(?:sudo )?(?:reboot|shutdown)\b|systemctl reboot|(?:k3s|rke2)-killall",
         r"\b(?:reboot|drain)(?![\w-])",
-        "the other nodes can take them, and etcd keeps its quorum",
+        "the other nodes have room for these pods, and that etcd keeps its quorum",
     ),
     Action(
         "restarts",
@@ -288,13 +289,13 @@ ACTIONS = (
         r"|iptables .*-[ADFIP]\b|nft flush|hostnamectl set|grubby --update|update-alternatives --(?:set|config)",
         backup="note the present value",
     ),
-    # Any other program's command, by its verb.
+    # A command of any other program, recognized by its verb.
     Action(
         "destroys",
         "may erase data",
         r"^(?!kubectl|grep|echo)[\w./-]+ (?:[^\s'\"]+ ){0,4}?"
         r"(?:destroy|purge|wipe|erase|drop|reset|delete|uninstall)(?: |$)",
-        check="nothing that it removes is needed",
-        backup="back that up",
+        check="you need nothing that the command removes",
+        backup="back up that data",
     ),
 )

@@ -1,4 +1,4 @@
-"""What a finding tells its reader to do, fitted to its subject, its cluster and what the input already holds."""
+"""A finding's advice, adapted to its subject, to its cluster and to what the input already holds."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from analyzers.findings.templates import Facts, fill_command, fill_text
 from bundle.model import Bundle, Node, Pod, Ref
 
 _SPAN = re.compile(r"^ {4}.*$|`[^`\n]*`", re.MULTILINE)
-_KEEPS_ALIVE = re.compile(r"sleep (?:infinity|\d{3})|tail -f /dev/null|--copy-to")
+_KEEPS_CONTAINER_ALIVE = re.compile(r"sleep (?:infinity|\d{3})|tail -f /dev/null|--copy-to")
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
@@ -26,7 +26,7 @@ class Advice(NamedTuple):
 
 def advise(rule: Rule, facts: Facts, bundle: Bundle, subjects: Sequence[Ref]) -> Advice:
     pod = _pod_of(bundle, subjects)
-    facts = _completed(facts, _facts_from_objects(bundle, pod))
+    facts = _with_defaults(facts, _facts_from_objects(bundle, pod))
     node = "".join(facts("node", False))
     kind = _kind_of_target(bundle, facts, pod)
     host = host_of(bundle, node, subjects, rule.id)
@@ -41,8 +41,8 @@ def advise(rule: Rule, facts: Facts, bundle: Bundle, subjects: Sequence[Ref]) ->
 
     steps = [_for_kind(step, kind) for step in split_steps(rule.remedy.strip("\n"))]
     if facts("last_line", False):
-        steps = [step for step in steps if not _KEEPS_ALIVE.search(step)]
-    remedy = _in_commands(fill_text("".join(steps), facts), for_host)
+        steps = [step for step in steps if not _KEEPS_CONTAINER_ALIVE.search(step)]
+    remedy = _map_commands(fill_text("".join(steps), facts), for_host)
     remedy, risk = with_cautions(remedy, fill_text(rule.risk, facts))
     if host and (note := host.note_for(remedy)):
         remedy += f"\n{note}"
@@ -51,17 +51,17 @@ def advise(rule: Rule, facts: Facts, bundle: Bundle, subjects: Sequence[Ref]) ->
 
 
 def _for_subject(template: str, rule: Rule, bundle: Bundle, subject: Ref) -> str:
-    """A command about the subject itself, if that is a unit or an object that is in no namespace."""
+    """Adapts a command template to a subject that is a systemd unit or a cluster-scoped object."""
     if subject.kind == "Unit" and rule.detector and template == "kubectl -n {namespace} describe {target}":
         return "systemctl status {unit}"
-    # Only an object from the API server shows by its empty namespace that its kind has none.
+    # An empty namespace proves that a kind is cluster-scoped only if the object came from the API server.
     item = None if subject.namespace else bundle.find(subject)
     if item and item.get("metadata.uid") and re.search(r"\{(?:name|target)\}", template):
         return template.replace(" -n {namespace}", "")
     return template
 
 
-def _in_commands(text: str, change: Callable[[str], str]) -> str:
+def _map_commands(text: str, change: Callable[[str], str]) -> str:
     def changed(span: re.Match[str]) -> str:
         return f"`{change(span[0][1:-1])}`" if span[0].startswith("`") else f"    {change(span[0][4:])}"
 
@@ -69,18 +69,18 @@ def _in_commands(text: str, change: Callable[[str], str]) -> str:
 
 
 def _for_kind(step: str, kind: str) -> str:
-    """A step with its commands fitted. One that cannot be done to this kind is left out."""
+    """Adapts a step's commands to a kind. A step that is impossible for this kind is left out."""
     spans = _SPAN.findall(step)
     impossible = [span for span in spans if fit_to_kind(span.strip("`"), kind) is None]
     if impossible and (impossible == spans or any(span.startswith("`") for span in impossible)):
         return "\n" if step.endswith("\n") else ""
     for span in impossible:
         step = step.replace(f"\n{span}", "")
-    return _in_commands(step, lambda command: fit_to_kind(command, kind) or command)
+    return _map_commands(step, lambda command: fit_to_kind(command, kind) or command)
 
 
 def _pod_of(bundle: Bundle, subjects: Sequence[Ref]) -> Pod | None:
-    """The finding's first pod, or else a pod of its leading subject, a failing one if there is one."""
+    """The finding's first pod. If it names no pod, a pod of its first subject, preferably a failing one."""
     if named := next((ref for ref in subjects if ref.kind == "Pod"), None):
         return bundle.get(Pod, named.name, named.namespace)
     pods = bundle.pods_of(subjects[0]) if subjects else ()
@@ -98,11 +98,11 @@ def _facts_from_objects(bundle: Bundle, pod: Pod | None) -> dict[str, str]:
         found |= {"pod": pod.name, "namespace": pod.namespace, "static_pod": pod.name.removesuffix(f"-{pod.node}")}
         found |= {"node": pod.node} if pod.node else {}
         found |= {"container": names[0]} if len(names) == 1 else {}
-    # These have not passed redaction, so only what has the form of a name is taken.
+    # These values are not redacted, so only values that have the form of a name are used.
     return {name: value for name, value in found.items() if _NAME.fullmatch(str(value))}
 
 
-def _completed(facts: Facts, more: dict[str, str]) -> Facts:
+def _with_defaults(facts: Facts, more: dict[str, str]) -> Facts:
     return lambda name, every: facts(name, every) or ([more[name]] if name in more else [])
 
 

@@ -1,4 +1,4 @@
-"""What an analysis says. The keys of `to_dict` are fixed by schemas/findings.schema.json."""
+"""The result of an analysis. The keys of `to_dict` are fixed by schemas/findings.schema.json."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -17,7 +17,7 @@ Verdict = Literal["fault", "unclear", "healthy"]
 
 @dataclass(frozen=True)
 class Link:
-    """Why a finding is taken for an effect of the finding `cause`. Unless `proven`, the input only suggests it."""
+    """Why a finding counts as an effect of the finding `cause`. Unless `proven`, the input only suggests the link."""
 
     cause: str
     relation: str
@@ -78,17 +78,17 @@ class Ignored:
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    #: In rank order: each cause, then what it led to.
+    #: In rank order: each cause, then its effects.
     findings: Sequence[Finding]
     gaps: Sequence[Gap]
     not_run: Sequence[NotRun]
     ignored: Sequence[Ignored] = ()
     captured: float | None = None
-    #: Set when the user asked about an object or a time that no fault concerns.
+    #: A sentence, set if the user asked about an object or a time for which no fault was found.
     unanswered: str = ""
     #: What was checked, a sentence each.
     checked: Sequence[str] = ()
-    #: Why finding no fault would prove little here, a sentence each.
+    #: The reasons why a fault may have been missed, a sentence each.
     doubts: Sequence[str] = ()
 
     @property
@@ -97,7 +97,7 @@ class Analysis:
 
     @property
     def causes(self) -> list[Finding]:
-        """The causes above `info`, the one to fix first leading."""
+        """The causes above `info`. The first is the one to fix first."""
         return [finding for finding in self.findings if finding.role == "cause" and finding.severity != "info"]
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,11 +13,11 @@ class Chains:
                 self._effects.setdefault(cause, []).append(finding)
 
     def effects(self, finding: Finding) -> Sequence[Finding]:
-        """What it led to directly, in rank order."""
+        """A finding's direct effects, in rank order."""
         return self._effects.get(finding.id, ())
 
     def chain(self, finding: Finding) -> Iterator[Finding]:
-        """The finding and all that it led to, depth first, each once."""
+        """The finding and all its direct and indirect effects, depth first, each once."""
         seen = set()
         pending = [finding]
         while pending:

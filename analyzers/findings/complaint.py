@@ -18,8 +18,8 @@ _URL = re.compile(r"[a-z][a-z0-9+]*://[!-~]+", re.IGNORECASE)
 _TOKEN = re.compile(r"[a-z0-9](?:[a-z0-9._:/-]*[a-z0-9])?")
 _WORD = re.compile(r"[a-z]+|[^\W\x00-\x7f]")
 _MOST_NAMED = 5
-# Words of a complaint that are also parts of many objects' names.
-_EVERYDAY = frozenset(
+# Common words in a complaint. They are ignored, because many object names contain them too.
+_COMMON_WORDS = frozenset(
     """
     a about after again all an and any app application are as at back bad be been before but by can cannot cluster
     container controller data day default deployment did do does down error errors every fail failed failing fails for
@@ -52,9 +52,9 @@ class Meaning(NamedTuple):
 class Complaint:
     words: str
     objects: Sequence[Meaning] = ()
-    #: The findings whose evidence holds the error text, or failing all else, those about the same topic.
+    #: The findings whose evidence holds the error text. If nothing else matches, the findings on the same topic.
     findings: Sequence[Finding] = ()
-    #: Why those findings were taken.
+    #: Why those findings were selected.
     reason: str = ""
 
     @property
@@ -79,7 +79,10 @@ class Complaint:
 
 
 def understand(about: str, bundle: Bundle, analysis: Analysis) -> Complaint:
-    """The most exact reading wins: an object's name; then addresses, names and error text in it; then its topic."""
+    """Finds what a complaint refers to.
+
+    The most exact match wins: first an object's name; then addresses, names and error text in it; then its topic.
+    """
     about = about.strip()
     words = without_placeholders(mask(about))
     known = sorted({ref for finding in analysis.findings for ref in finding.subjects} | _refs(bundle))
@@ -87,7 +90,7 @@ def understand(about: str, bundle: Bundle, analysis: Analysis) -> Complaint:
         return Complaint(words, [Meaning(ref, "by its name") for ref in named])
     tokens = list(dict.fromkeys(_TOKEN.findall(_URL.sub(" ", about).lower())))
     meant = list(_by_address(bundle, [*_URL.findall(about), *tokens]))
-    quoting = _holding_text(words, analysis.findings)
+    quoting = _findings_quoting(words, analysis.findings)
     if not meant and not quoting and _OBJECT_PATH.fullmatch(about) and "." not in about.partition("/")[0]:
         raise KubecaseError(f"the input holds nothing called {words}; check the name, or give the complaint in words")
     if not meant:
@@ -95,7 +98,7 @@ def understand(about: str, bundle: Bundle, analysis: Analysis) -> Complaint:
     meant = list({item.subject: item for item in reversed(meant)}.values())[::-1]
     if meant or quoting:
         return Complaint(words, meant, quoting, "its evidence holds this text")
-    return Complaint(words, (), _on_topic(about.lower(), analysis.findings), "it has a fault of this kind")
+    return Complaint(words, (), _findings_on_topic(about.lower(), analysis.findings), "it has a fault of this kind")
 
 
 def object_named(name: str, bundle: Bundle) -> Ref:
@@ -104,7 +107,7 @@ def object_named(name: str, bundle: Bundle) -> Ref:
     if not found:
         raise KubecaseError(f"the input holds nothing called {name}; give it as NAMESPACE/KIND/NAME")
     if len(found) > 1:
-        raise KubecaseError(f"{name} fits several objects; give one of {', '.join(map(path_of, found[:10]))}")
+        raise KubecaseError(f"{name} matches several objects; give one of {', '.join(map(path_of, found[:10]))}")
     return found[0]
 
 
@@ -126,18 +129,20 @@ def _by_path(about: str, known: Sequence[Ref]) -> list[Ref]:
             word in (ref.namespace, ref.node)
             or ((kind := find_kind(word)) and kind.kind == ref.kind)
             or word.lower() == ref.kind.lower()
-            or (not ref.namespace and (home := find_kind(ref.kind)) is not None and home.namespaced and not kind)
+            or (
+                not ref.namespace and (ref_kind := find_kind(ref.kind)) is not None and ref_kind.namespaced and not kind
+            )
             for word in qualifiers
         )
 
     found = [ref for ref in known if ref.name == name and fits(ref)]
     if name and not qualifiers and any(ref.namespace == name for ref in known):
         found.append(Ref("Namespace", "", name))
-    return _without_namesakes(list(dict.fromkeys(found)))
+    return _without_derived_kinds(list(dict.fromkeys(found)))
 
 
-def _without_namesakes(refs: Sequence[Ref]) -> list[Ref]:
-    """These kinds only repeat the name of a Service or a Node."""
+def _without_derived_kinds(refs: Sequence[Ref]) -> list[Ref]:
+    """Drops the kinds that only repeat the name of a Service or a Node, unless nothing else is left."""
     return [ref for ref in refs if ref.kind not in ("Endpoints", "EndpointSlice", "Lease", "CSINode")] or list(refs)
 
 
@@ -160,7 +165,7 @@ def _by_address(bundle: Bundle, candidates: Sequence[str]) -> Iterator[Meaning]:
 
 
 def _routed(bundle: Bundle, host: str, path: str) -> Iterator[Meaning]:
-    """The Ingress or route for a host, and the Services of its longest path that fits."""
+    """The Ingress or route for a host, and the Services of its longest matching path."""
     routes = [route for route in _routes(bundle) if _serves(route.host, host)]
     routes = [route for route in routes if route.host == host] or routes
     if path and (fitting := [route for route in routes if (path + "/").startswith(route.path.rstrip("/") + "/")]):
@@ -169,7 +174,7 @@ def _routed(bundle: Bundle, host: str, path: str) -> Iterator[Meaning]:
     for route in routes:
         yield Meaning(route.owner, f"it serves {host}")
         if route.service:
-            yield Meaning(Ref("Service", route.owner.namespace, route.service), f"{host}{route.path} goes to it")
+            yield Meaning(Ref("Service", route.owner.namespace, route.service), f"{host}{route.path} is routed to it")
 
 
 def _serves(pattern: str, host: str) -> bool:
@@ -221,33 +226,33 @@ def _at_host(bundle: Bundle, host: str) -> list[Meaning]:
 
 
 def _by_words(bundle: Bundle, tokens: Sequence[str], known: Sequence[Ref], *, loosely: bool) -> Iterator[Meaning]:
-    """Whole names first. A namespace that is named beside them only narrows them."""
+    """The objects that the words name. Whole names win over parts, and a namespace only narrows the other matches."""
     pieces = {piece for token in tokens for piece in (token, *re.split("[/:]", token))}
-    namespaces = sorted({ref.namespace for ref in known} & (pieces - _EVERYDAY))
-    words = pieces - _EVERYDAY - set(namespaces)
+    namespaces = sorted({ref.namespace for ref in known} & (pieces - _COMMON_WORDS))
+    words = pieces - _COMMON_WORDS - set(namespaces)
     found = [(ref, ref.name) for ref in known if ref.name in words]
     if not found and loosely:
-        # "Checkout is down" means checkout-api. Generated names would match by chance.
+        # "Checkout is down" means checkout-api. Generated names, such as those of pods, would match by chance.
         stems = {word.removesuffix("s"): word for word in sorted(words) if len(word) > 3}
-        lasting = (ref for ref in known if ref.kind == "Service" or ref in bundle.pods_by_workload)
-        parts = ((ref, part.removesuffix("s")) for ref in lasting for part in ref.name.split("-"))
+        stable_names = (ref for ref in known if ref.kind == "Service" or ref in bundle.pods_by_workload)
+        parts = ((ref, part.removesuffix("s")) for ref in stable_names for part in ref.name.split("-"))
         found = [(ref, stems[part]) for ref, part in parts if part in stems]
     found = [item for item in found if item[0].namespace in namespaces] or found
-    kept = _without_namesakes([ref for ref, _ in found])
+    kept = _without_derived_kinds([ref for ref, _ in found])
     yield from (Meaning(ref, f'from the word "{word}"') for ref, word in found if ref in kept)
     if not found:
         yield from (Meaning(Ref("Namespace", "", name), f'from the word "{name}"') for name in namespaces)
 
 
-def _holding_text(text: str, findings: Sequence[Finding]) -> list[Finding]:
-    """The findings that share the longest run of words with the complaint. Numbers do not count: they vary."""
+def _findings_quoting(text: str, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings whose evidence shares the longest run of words with the complaint. Numbers vary and are ignored."""
     words = _WORD.findall(text.lower())[:300]
     whole = text.lower()
     scores = []
     for finding in findings:
         proof = " ".join(item.shown for item in finding.evidence).lower()
         held = f" {' '.join(_WORD.findall(proof))} "
-        verbatim = len(whole) > 5 and whole not in _EVERYDAY and whole in proof
+        verbatim = len(whole) > 5 and whole not in _COMMON_WORDS and whole in proof
         # Kubernetes' reasons, such as CrashLoopBackOff, are error texts of one word.
         reasons = sum(reason.lower() in proof for reason in re.findall(r"\b[A-Z]+[a-z]*[A-Z][a-z]+[A-Za-z]*", text))
         run = _longest_run(words, held)
@@ -264,7 +269,7 @@ def _longest_run(words: Sequence[str], held: str) -> int:
     return longest
 
 
-def _on_topic(text: str, findings: Sequence[Finding]) -> list[Finding]:
+def _findings_on_topic(text: str, findings: Sequence[Finding]) -> list[Finding]:
     areas = [rules for words, rules in _TOPICS.items() if re.search(words, text)]
     current = (finding for finding in findings if finding.severity != "info")
     return [finding for finding in current if any(re.search(rules, finding.rule) for rules in areas)]

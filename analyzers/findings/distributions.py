@@ -1,4 +1,4 @@
-"""Fits commands that are written for kubeadm's services to the distribution that a node runs."""
+"""Adapts commands that are written for kubeadm's services to the distribution that a node runs."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,14 +9,14 @@ from bundle.model import Bundle, Node, Ref, Unit
 
 class Distribution(NamedTuple):
     name: str
-    #: Finds its name in a kubelet's version, a node's labels, a unit's name or a rule's id.
+    #: The text that identifies the distribution in a kubelet version, a node label, a unit name or a rule id.
     sign: str
-    #: The units that hold the kubelet, on a server and on an agent.
+    #: The units that run the kubelet, on a server and on an agent.
     server: str
     agent: str
     #: Where the kubelet's settings go.
     settings: str
-    #: The runtime's unit, if it has its own.
+    #: The container runtime's unit, if the runtime has a separate unit.
     runtime: str = ""
     #: Other commands, each as a regular expression and what takes its place.
     commands: tuple[tuple[str, str], ...] = ()
@@ -73,9 +73,9 @@ class Host(NamedTuple):
     """What the input shows about how a node runs Kubernetes."""
 
     distribution: Distribution
-    #: The unit that holds the kubelet. Empty if the node may be a server or an agent.
+    #: The unit that runs the kubelet. Empty if it is unknown whether the node is a server or an agent.
     unit: str
-    #: The units that it is seen to have. k3s may use a runtime that runs as its own service.
+    #: The units that the input shows on the node. k3s may use a runtime that runs as a separate service.
     units: frozenset[str]
 
     def fit_command(self, command: str) -> str:
@@ -90,7 +90,7 @@ class Host(NamedTuple):
         return fitted
 
     def note_for(self, remedy: str) -> str:
-        """What a reader of this distribution must know to follow a remedy that speaks of the kubelet."""
+        """A note on where this distribution runs and configures the kubelet, if the remedy mentions the kubelet."""
         kind = self.distribution
         if not _ABOUT_THE_KUBELET.search(remedy) or kind.name.lower() in remedy.lower():
             return ""
@@ -103,12 +103,12 @@ class Host(NamedTuple):
         kubelet = self.unit or either
         embedded = {"kubelet": kubelet, "containerd": kind.runtime or kubelet}
         words = (word if word in self.units else embedded.get(word, word) for word in command.split(" "))
-        # The kubelet and the runtime may now be one unit.
+        # After the replacement, the kubelet and the runtime may be the same unit. Name that unit only once.
         return re.sub(rf"((?: -u)? {re.escape(kubelet)})\1(?!\S)", r"\1", " ".join(words))
 
 
 def host_of(bundle: Bundle, node: str, subjects: Sequence[Ref], rule: str) -> Host | None:
-    """None for kubeadm and its like, and where the input does not show the distribution."""
+    """How a node runs Kubernetes. None for kubeadm and similar setups, and if the distribution is unknown."""
     seen = bundle.derived(_units_by_node)
     units = {ref.name for ref in subjects if ref.kind == "Unit"}.union(
         *((seen.get(node, ()), seen.get("", ())) if node else seen.values())

@@ -22,7 +22,11 @@ _WORD_PART = re.compile(r"[\w./-]{1,60}", re.ASCII)
 
 
 def evidence_of(bundle: Bundle, quote: Quote) -> Evidence:
-    """An event as its time, reason, object and message; a field as its path and value; any other line as written."""
+    """Redacts a quote and formats it for a reader.
+
+    An event is shown as its time, reason, object and message. A field is shown as its path and value. Any other line is
+    shown as written.
+    """
     masker = bundle.derived(Masker)
     cited = quote.locate(masker.sighting)
     needles = [cited.text[cited.start : cited.end]]
@@ -53,7 +57,7 @@ def _root_of(line: str) -> str:
 
 
 def _widened(text: str, needle: str) -> str:
-    """A needle may begin or end inside a word or an address."""
+    """Extends a needle to whole words, because it may begin or end inside a word or an address."""
     start = text.find(needle)
     end = start + len(needle)
     before = _WORD_PART.match(text[max(start - 60, 0) : start][::-1])
@@ -62,7 +66,7 @@ def _widened(text: str, needle: str) -> str:
 
 
 def shortened(text: str, start: int = 0, length: int = 0, most: int = _LONGEST) -> str:
-    """A text, or of a long one the whole words around `start`. A mark stands at each cut."""
+    """Cuts a long text to the whole words around `start`, and marks each cut. A short text is returned as it is."""
     if len(text) <= most:
         return text
     if length > most:
@@ -77,7 +81,7 @@ def shortened(text: str, start: int = 0, length: int = 0, most: int = _LONGEST) 
 
 
 def _whole_words(text: str, left: int, right: int) -> str:
-    """Text without spaces, such as Chinese or compact JSON, is cut where it must be."""
+    """Slices a text at spaces. Text without spaces, such as Chinese or compact JSON, is cut at the exact position."""
     if left > 0 and (space := text.find(" ", left - 1, left + 30)) >= 0:
         left = space
     if right < len(text) and (space := text.rfind(" ", right - 30, right + 1)) > left:
@@ -106,7 +110,7 @@ def _field(item: Object, cited: Cited) -> tuple[str, str] | None:
 
 
 class DeferredEvidence(Sequence[Evidence]):
-    """Evidence that is found and masked when it is first read, which needs the bundle to be open still."""
+    """Evidence that is located and masked when it is first read. The bundle must still be open at that time."""
 
     def __init__(self, find: Callable[[], list[Evidence]]) -> None:
         self._found = cache(find)

@@ -1,4 +1,4 @@
-"""Finds the field that stands at a place in an object's JSON or YAML, and writes it as a path and a value."""
+"""Finds the field at a position in an object's JSON or YAML, and formats it as a path and a value."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import yaml
 
 _MOST_PIECES = 400
-# A list's item is named by one of these, since a reader cannot count items in a line of JSON.
+# A list item is named by one of these keys, because a reader cannot count items in a line of JSON.
 _ITEM_NAMES = ("name", "type", "key")
 # A condition or a container's state makes sense only as a whole.
 _STATE_KEYS = ("status", "reason", "exitCode", "message")
@@ -21,7 +21,10 @@ class Field(NamedTuple):
 
 
 def field_at(text: str, position: int) -> Field | None:
-    """None unless `text` is an object in JSON or YAML. Where only its name is cited, the status says more."""
+    """The field at `position`, or None if `text` is not an object in JSON or YAML.
+
+    If the position is at the object's name or kind, the status is returned instead, because it is more useful.
+    """
     root = _parsed(text)
     if root is None:
         return None
@@ -35,19 +38,19 @@ def field_at(text: str, position: int) -> Field | None:
     if path in ("", ".apiVersion", ".kind", ".metadata.name"):
         status = {key: item for key, item in _members(_members(root).get("status")).items() if _is_scalar(item)}
         if status:
-            return Field("status", _listed(status))
+            return Field("status", _format_members(status))
         spec = _members(root).get("spec")
-        return Field("spec", _written(spec)) if spec else Field("", "")
+        return Field("spec", _format_value(spec)) if spec else Field("", "")
     members = _members(parent)
     if parent_path.startswith(".status.") and _is_scalar(node) and {"reason", "status"} & members.keys():
         keys = dict.fromkeys((*_STATE_KEYS, path.removeprefix(parent_path + ".")))
-        return Field(parent_path[1:], _listed({key: members[key] for key in keys if key in members}))
-    return Field(path[1:], _written(node))
+        return Field(parent_path[1:], _format_members({key: members[key] for key in keys if key in members}))
+    return Field(path[1:], _format_value(node))
 
 
 @lru_cache(maxsize=64)
 def _parsed(text: str) -> yaml.Node | None:
-    """YAML's parser reads JSON too, and tells where each value stands."""
+    """Parses with the YAML parser, which also reads JSON and records the position of each value."""
     try:
         root: yaml.Node | None = yaml.compose(text.rstrip().removesuffix(","), _LOADER)
     except (yaml.YAMLError, ValueError, RecursionError):
@@ -81,11 +84,11 @@ def _name_of(item: yaml.Node) -> str:
     return next((members[key].value for key in _ITEM_NAMES if _is_scalar(members.get(key))), "")
 
 
-def _listed(members: dict[str, yaml.Node]) -> str:
-    return ", ".join(f"{key}={_written(value)}" for key, value in members.items())
+def _format_members(members: dict[str, yaml.Node]) -> str:
+    return ", ".join(f"{key}={_format_value(value)}" for key, value in members.items())
 
 
-def _written(node: yaml.Node) -> str:
+def _format_value(node: yaml.Node) -> str:
     pieces = list(islice(_pieces(node), _MOST_PIECES))
     return "".join(pieces) + (" […]" if len(pieces) == _MOST_PIECES else "")
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bundle.model import Bundle, Log, Pod, Ref
 from bundle.model.kinds import find_kind
 
-# Unless kubecase collected it, a shorter journal is an excerpt, and the rest is worth asking for.
+# Unless kubecase collected it, a shorter journal is an excerpt, so the finding still asks for the whole journal.
 _WHOLE_JOURNAL_BYTES = 20_000
 _TAKES_A_VALUE = ("-n", "--namespace", "-c", "--container", "-o", "-u", "-l", "--tail", "--since", "--until")
 _Options = dict[str, list[str]]
@@ -80,13 +80,13 @@ def _holds_objects(bundle: Bundle, verb: str, name: str, names: Sequence[str], n
     if kind is None:
         return False
     if not names:
-        # A table shows less than `describe`, so only whole objects stand in for it.
+        # A table shows less than `describe`, so only complete objects can replace `describe`.
         whole = verb == "get" or kind.bundle_kind.rstrip(".") not in bundle.derived(_partial_kinds)
         return whole and bundle.listed(kind.bundle_kind, namespace or None)
     item = bundle.get(kind.bundle_kind, names[0], namespace)
     if item is None or len(names) > 1:
         return False
     if item.partial:
-        # Of a pod, only `describe` shows the containers.
+        # A pod's containers appear in `describe`, but not in a table.
         return verb == "describe" and isinstance(item, Pod) and any("image" in one for one in item.containers)
     return verb == "get" or bool(bundle.events_about(item.ref)) or bundle.listed("Event", namespace or None)

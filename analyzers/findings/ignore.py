@@ -1,4 +1,4 @@
-"""Hides the findings that a user has accepted, together with what only they explain."""
+"""Hides the findings that a user has accepted, and the effects that have no other cause."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
@@ -37,11 +37,11 @@ def read_ignore_file(path: Path) -> list[Exemption]:
     try:
         return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), _File).ignore
     except ValueError as error:
-        raise KubecaseError(f"{path}: {error}. Each [[ignore]] takes rule, reason and, if wanted, subject.") from None
+        raise KubecaseError(f"{path}: {error}. Each [[ignore]] takes rule, reason and an optional subject.") from None
 
 
 def check_names(exemptions: Iterable[Exemption], rules: RuleSet) -> None:
-    """A mistyped rule would otherwise hide nothing, silently."""
+    """Raises an error for an unknown rule. Otherwise a mistyped rule would hide nothing, without any warning."""
     for name in (exemption.rule for exemption in exemptions):
         is_finding_id = len(name) == 10 and set(name) <= set("0123456789abcdef")
         if not (is_finding_id or rules.find(name) or any(fnmatchcase(rule, name) for rule in rules.rules)):
@@ -58,7 +58,7 @@ def without(analysis: Analysis, exemptions: Sequence[Exemption], rules: RuleSet)
     }
 
     def relinked(finding: Finding) -> Finding | None:
-        """The finding with links past hidden symptoms, or None if every cause of it is hidden."""
+        """The finding with its links redirected around hidden symptoms, or None if all its causes are hidden."""
         links: dict[str, Link] = {}
         for link in finding.links:
             if cause := relinked(by_id[link.cause]):

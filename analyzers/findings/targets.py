@@ -1,4 +1,4 @@
-"""Fits a command on `{target}` that is written for a Deployment to the kind that the target has."""
+"""Adapts a command on `{target}`, which is written for a Deployment, to the target's real kind."""
 
 import re
 
@@ -16,9 +16,9 @@ _REPLACE = "replace --force -f"
 
 
 def fit_to_kind(command: str, kind: str) -> str | None:
-    """The template of a command that is valid for this kind, or None if the kind has no such thing.
+    """The command template adapted to this kind, or None if the command is impossible for this kind.
 
-    Besides Kubernetes' kinds in lower case, `kind` is `static pod`, or `owned pod` if a controller makes it again.
+    `kind` is a Kubernetes kind in lower case, `static pod`, or `owned pod` for a pod that a controller recreates.
     """
     found = _ON_TARGET.search(command)
     if not found or not kind or (kind in _ROLLS_OUT and found["verb"] != "scale"):
@@ -31,7 +31,7 @@ def fit_to_kind(command: str, kind: str) -> str | None:
 
 
 def _fitted(kubectl: str, verb: str, rest: str, kind: str) -> str | None:
-    """Empty if the command is valid as it stands."""
+    """The replacement command. Empty if the command is already valid, and None if it is impossible for this kind."""
     base = kind.split()[-1]
     if verb == "rollout status":
         return f"{kubectl} " + (f"wait --for=condition={_WAITS[base]}" if base in _WAITS else "get") + " {target}"
@@ -60,7 +60,7 @@ def _restart(kubectl: str, kind: str) -> str | None:
 
 
 def _change_pods(kubectl: str, verb: str, rest: str, kind: str) -> str:
-    """Little of a pod, and nothing of a Job's template, can be changed in place."""
+    """The command that changes a pod or a Job. Most of a pod's spec, and all of a Job's template, is immutable."""
     if kind == "static pod":
         return "vi /etc/kubernetes/manifests/{static_pod}.yaml  # on {node}"
     if kind == "owned pod":
@@ -70,7 +70,7 @@ def _change_pods(kubectl: str, verb: str, rest: str, kind: str) -> str:
     if kind == "pod" and verb == "edit":
         return f"{kubectl} get {{target}} -o yaml > pod.yaml && vi pod.yaml && {kubectl} {_REPLACE} pod.yaml"
     if verb == "edit":
-        return f"vi MANIFEST && {kubectl} {_REPLACE} MANIFEST  # the file that made {{target}}"
+        return f"vi MANIFEST && {kubectl} {_REPLACE} MANIFEST  # the file that created {{target}}"
     if kind == "pod":
         rest = _TEMPLATE_PATCH.sub(lambda patch: " -p '" + patch[1][len('{"spec":{"template":') : -2] + "'", rest)
     return f"kubectl {verb} --local -f MANIFEST{rest} -o yaml | {kubectl} {_REPLACE} -"

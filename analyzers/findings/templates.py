@@ -12,14 +12,20 @@ _ACTIVE_IN_QUOTES = re.compile(r"""['"`$\\!\x00-\x1f\x7f]""")
 _LINE_BREAKS = re.compile(r"[\r\n]+\s*")
 _LONGEST_FACT = 300
 _MOST_LISTED = 5
-_IN_WORDS = {"workload": "a workload", "subject": "a program", "pods": "a pod", "pod": "a pod", "unit": "a service"}
+_WORDS_FOR_UNKNOWN_FACTS = {
+    "workload": "a workload",
+    "subject": "a program",
+    "pods": "a pod",
+    "pod": "a pod",
+    "unit": "a service",
+}
 
-#: Gives a fact's values: only the first, or all of them.
+#: Returns the values of a named fact: all of them if the second argument is true, otherwise only the first.
 Facts = Callable[[str, bool], list[str]]
 
 
 def fill_text(template: str, facts: Facts) -> str:
-    """Prose, in which `backticks` and lines indented by four spaces hold commands."""
+    """Fills a prose template. Text in `backticks` and lines indented by four spaces are filled as commands."""
     return "".join(_fill_parts(template.strip("\n"), facts)).rstrip()
 
 
@@ -45,7 +51,11 @@ def fill_command(template: str, facts: Facts) -> str:
 def _in_prose(field: re.Match[str], facts: Facts) -> str:
     values = [_shortened(value) for value in facts(field[1], bool(field[2]))]
     if not values:
-        return _IN_WORDS.get(field[1], f"the {field[1].replace('_', ' ')}") if field[3] is None else field[3]
+        return (
+            _WORDS_FOR_UNKNOWN_FACTS.get(field[1], f"the {field[1].replace('_', ' ')}")
+            if field[3] is None
+            else field[3]
+        )
     if len(values) > _MOST_LISTED:
         values[_MOST_LISTED - 1 :] = ["others"]
     return values[0] if len(values) == 1 else f"{', '.join(values[:-1])} and {values[-1]}"

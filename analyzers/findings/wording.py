@@ -1,4 +1,4 @@
-"""Puts faults into words, with their evidence. Nothing passes here unmasked."""
+"""Turns faults into findings with text and evidence. Every value is masked on the way."""
 
 import dataclasses
 import re
@@ -23,12 +23,12 @@ from bundle.redact import Masker, mask
 
 _EVIDENCE_FOR_A_CAUSE = 10
 _EVIDENCE_FOR_THE_REST = 4
-_EVIDENCE_FOR_THE_PAST = 2
+_EVIDENCE_FOR_HISTORY = 2
 _MOST_VALUES = 20
-_OWN_WORDS = 200  # Characters
+_QUOTED_MESSAGE_LENGTH = 200  # Characters
 
 
-def word(
+def build_analysis(
     bundle: Bundle, faults: Sequence[Fault], not_run: Sequence[NotRun], damage: Sequence[Gap], *, defer: bool = False
 ) -> Analysis:
     # In input that was never redacted, masking one finding's evidence can reveal a secret that another also quotes.
@@ -47,8 +47,10 @@ def word(
 
 def describe(fault: Fault, *, defer: bool) -> Finding:
     rule, facts = fault.rule, _facts(fault)
-    leads = not fault.causes and fault.severity != "info"
-    most = _EVIDENCE_FOR_A_CAUSE if leads else _EVIDENCE_FOR_THE_PAST if fault.history else _EVIDENCE_FOR_THE_REST
+    is_root_cause = not fault.causes and fault.severity != "info"
+    most = (
+        _EVIDENCE_FOR_A_CAUSE if is_root_cause else _EVIDENCE_FOR_HISTORY if fault.history else _EVIDENCE_FOR_THE_REST
+    )
     return Finding(
         id=fault.id,
         rule=rule.id,
@@ -74,20 +76,20 @@ def _facts(fault: Fault) -> Facts:
 
 
 def _title(fault: Fault, facts: Facts) -> str:
-    # A fact that is unknown may leave its place empty.
+    # An unknown fact may leave extra spaces or a colon in the title.
     title = " ".join(fill_text(fault.rule.title, facts).split()).replace(" : ", ": ").rstrip(":")
     return _capitalized(title) if title.startswith(("the ", "a ", "an ", "unit ")) else title
 
 
 def _explanation(fault: Fault, facts: Facts) -> str:
-    own, other = fill_text(fault.rule.explanation, facts) + _own_words(fault), fault.context
+    own, other = fill_text(fault.rule.explanation, facts) + _quoted_message(fault), fault.context
     if other and fault not in other.causes:
         own += f" {fill_text(other.rule.explanation, _facts(other))}"
     return re.sub(r"(?<=\S) {2,}", " ", own) if fault.rule.detector or other else own
 
 
-def _own_words(fault: Fault) -> str:
-    """A signature has its own name for a cause. The program's words, cut to their root, let the reader check it."""
+def _quoted_message(fault: Fault) -> str:
+    """A sentence that quotes the core of the program's message, so that the reader can check the rule's explanation."""
     match = fault.hits[0].match
     if (
         match is None
@@ -99,7 +101,9 @@ def _own_words(fault: Fault) -> str:
         return ""
     masked = fault.bundle.derived(Masker).text(match.text, *match.evidence[0].sightings)
     error = parse_error([masked])
-    words = shortened(" ... ".join(filter(None, (error.operation[: _OWN_WORDS // 2], error.root))), _OWN_WORDS)
+    words = shortened(
+        " ... ".join(filter(None, (error.operation[: _QUOTED_MESSAGE_LENGTH // 2], error.root))), _QUOTED_MESSAGE_LENGTH
+    )
     return fill_text(' The message, in short: "{words}".', lambda _name, _every: [words]) if error.kind.tells else ""
 
 
@@ -107,22 +111,22 @@ def _advice(fault: Fault, facts: Facts) -> Advice:
     own, other = advise(fault.rule, facts, fault.bundle, fault.subjects), fault.context
     if other is None or fault in other.causes:
         return own
-    undoing = advise(other.rule, _facts(other), fault.bundle, other.subjects)
-    risk = undoing.risk if own.risk.startswith("None") else f"{own.risk} {undoing.risk}".strip()
-    return own._replace(remedy=f"{own.remedy}\n{undoing.remedy}".strip(), risk=risk)
+    context_advice = advise(other.rule, _facts(other), fault.bundle, other.subjects)
+    risk = context_advice.risk if own.risk.startswith("None") else f"{own.risk} {context_advice.risk}".strip()
+    return own._replace(remedy=f"{own.remedy}\n{context_advice.remedy}".strip(), risk=risk)
 
 
 def _subjects(fault: Fault) -> list[Ref]:
-    """The object to change, then others that may have to be changed, then those that the fault hits."""
+    """The object to change, then other objects that may need a change, then the affected objects."""
     real = [ref for ref in fault.subjects if ref.kind != SOME_WORKLOAD] or fault.subjects
-    behind = fault.context.subjects[:1] if fault.context else []
+    context_subject = fault.context.subjects[:1] if fault.context else []
     return list(
         dict.fromkeys(
             (
                 *real[:1],
-                *(behind if fault.context and fault not in fault.context.causes else ()),
+                *(context_subject if fault.context and fault not in fault.context.causes else ()),
                 *fault.hits[0].mentions,
-                *behind,
+                *context_subject,
                 *real,
             )
         )
@@ -130,7 +134,7 @@ def _subjects(fault: Fault) -> list[Ref]:
 
 
 def _first_warning(fault: Fault) -> float | None:
-    """A state has no time of its own, so it is dated by the first warning about its subjects that still holds."""
+    """The age of the first current warning event about the subjects. It dates a fault that has no time of its own."""
     bundle = fault.bundle
     events = (
         event for ref in fault.subjects[:_MOST_VALUES] if ref.kind != "Node" for event in bundle.events_about(ref)
@@ -161,7 +165,7 @@ def _values(fault: Fault, name: str) -> Iterator[str]:
 
 
 def _evidence(fault: Fault, most: int) -> list[Evidence]:
-    """The first hit's best few lines, then each other hit's best. Lines that repeat an earlier one come last."""
+    """The first hit's best few lines, then the best lines of each other hit. Duplicate lines come last."""
     first, *others = fault.hits[:most]
     changed = fault.context.hits[0].evidence[:1] if fault.context else []
     quotes = chain(first.evidence[:3], changed, *zip_longest(first.evidence[3:], *(hit.evidence for hit in others)))

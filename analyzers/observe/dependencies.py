@@ -1,57 +1,59 @@
-"""The dependency detector: follows a failed call to its Service, and looks at what is behind that."""
+"""The dependency detector: follows a failed call to its Service, and checks that Service and its backends."""
 
 from collections.abc import Iterator, Sequence
 
 from analyzers.catalog.hit import Hit
-from analyzers.observe.error_facts import holders_of, tls_secrets
+from analyzers.observe.error_facts import configmaps_with_address, tls_secrets
 from analyzers.observe.faults import Fault
 from analyzers.read.message import Message
 from analyzers.state.assessment import states_of
 from analyzers.topology.addresses import backends, split_address
-from analyzers.topology.calls import called
+from analyzers.topology.calls import address_and_target
 from analyzers.topology.specs import template_of
 from bundle.model import Bundle, Object, Ref, Service, containers_of
 from bundle.model.hosts import StoredCertificate
 
-_UNANSWERED = ("refused", "timed-out", "no-route", "reset", "server-error", "name-not-resolved")
+_CONNECTION_ERRORS = ("refused", "timed-out", "no-route", "reset", "server-error", "name-not-resolved")
 
 
 def dependency_hits(bundle: Bundle, known: Sequence[Fault]) -> Iterator[tuple[str, Hit]]:
-    """A rule that has found a fault of the same object says it better."""
+    """Yields faults of the Services that failing workloads call. Skips objects that a specific rule has reported."""
     specific = [fault for fault in known if not (fault.history or fault.rule.generic or fault.rule.detector)]
-    named = {ref for fault in specific if fault.rule.role != "noise" for ref in fault.subjects}
+    reported = {ref for fault in specific if fault.rule.role != "noise" for ref in fault.subjects}
     for caller, trouble in states_of(bundle).troubles.items():
         for message in trouble.errors:
-            for rule, hit in _followed(bundle, caller, message) if message.error.kind.call else ():
-                if named.isdisjoint((*hit.subjects, *hit.mentions)):
+            for rule, hit in _follow_call(bundle, caller, message) if message.error.kind.call else ():
+                if reported.isdisjoint((*hit.subjects, *hit.mentions)):
                     hit.evidence += message.root_evidence[:1]
                     hit.facts["caller"] = str(caller)
                     hit.explains = [caller]
                     yield rule, hit
 
 
-def _followed(bundle: Bundle, caller: Ref, message: Message) -> Iterator[tuple[str, Hit]]:
-    address, target = called(bundle, message)
+def _follow_call(bundle: Bundle, caller: Ref, message: Message) -> Iterator[tuple[str, Hit]]:
+    address, target = address_and_target(bundle, message)
     host, port = split_address(address)
     service, kind = bundle.find(target), message.error.kind.name
     if isinstance(service, Service) and service.get("spec.type") != "ExternalName":
         if kind.startswith("certificate-"):
-            yield from _certificate(bundle, service, host, kind)
-        elif kind in _UNANSWERED:
-            yield from _behind(bundle, caller, service, address, port)
+            yield from _certificate_faults(bundle, service, host, kind)
+        elif kind in _CONNECTION_ERRORS:
+            yield from _service_faults(bundle, caller, service, address, port)
     elif kind == "name-not-resolved" and not target and (missing := _missing_service(bundle, caller, host)):
-        holder = next(holders_of(bundle, caller, address), caller)
-        namesake = bundle.get(Service, missing.name)
-        hint = namesake and f"A Service of that name exists in the namespace {namesake.namespace}."
+        holder = next(configmaps_with_address(bundle, caller, address), caller)
+        same_name = bundle.get(Service, missing.name)
+        hint = same_name and f"A Service of that name exists in the namespace {same_name.namespace}."
         yield "dependency/service-missing", Hit(holder, mentions=[missing, caller], service=missing.name, hint=hint)
 
 
-def _behind(bundle: Bundle, caller: Ref, service: Service, address: str, port: int | None) -> Iterator[tuple[str, Hit]]:
+def _service_faults(
+    bundle: Bundle, caller: Ref, service: Service, address: str, port: int | None
+) -> Iterator[tuple[str, Hit]]:
     offered = {item.get("port"): item for item in service.ports}
     headless = service.get("spec.clusterIP") == "None"
     servers = backends(bundle, service.ref)
     if port and offered and port not in offered and not headless:
-        holder = next(holders_of(bundle, caller, address), caller)
+        holder = next(configmaps_with_address(bundle, caller, address), caller)
         ports = ", ".join(map(str, offered))
         hit = Hit(holder, evidence=[service.cite("port")], service=service.name, port=port, ports=ports)
         hit.mentions = [service.ref, caller]
@@ -63,12 +65,15 @@ def _behind(bundle: Bundle, caller: Ref, service: Service, address: str, port: i
             "dependency/no-backend",
             Hit(lead, service, evidence=evidence, depends_on=service.owners, service=service.name),
         )
-    elif len(servers) == 1 and (sent_to := offered.get(port, {}).get("targetPort")):
+    elif len(servers) == 1 and (target_port := offered.get(port, {}).get("targetPort")):
         declared = _declared_ports(bundle, servers[0])
-        if declared and sent_to not in declared and servers[0] not in states_of(bundle).troubles:
-            evidence = [service.cite(str(sent_to), after="argetPort")]
+        if declared and target_port not in declared and servers[0] not in states_of(bundle).troubles:
+            evidence = [service.cite(str(target_port), after="argetPort")]
             ports = ", ".join(str(item) for item in declared if isinstance(item, int))
-            yield "dependency/target-port", Hit(service, evidence=evidence, mentions=servers, port=sent_to, ports=ports)
+            yield (
+                "dependency/target-port",
+                Hit(service, evidence=evidence, mentions=servers, port=target_port, ports=ports),
+            )
 
 
 def _has_pods(bundle: Bundle, service: Service) -> bool:
@@ -89,15 +94,15 @@ def _missing_service(bundle: Bundle, caller: Ref, host: str) -> Ref | None:
     return ref if name and local and bundle.absent(ref) else None
 
 
-def _certificate(bundle: Bundle, service: Service, host: str, kind: str) -> Iterator[tuple[str, Hit]]:
-    """The client prints the error, but an expired or misnamed certificate is the server's."""
+def _certificate_faults(bundle: Bundle, service: Service, host: str, kind: str) -> Iterator[tuple[str, Hit]]:
+    """Reports an expired or misnamed certificate on the server's Secret, although the client prints the error."""
     problem = {"certificate-expired": "has expired", "certificate-name": f"is not valid for the name {host}"}.get(kind)
     for server in backends(bundle, service.ref) if problem else ():
         secrets: list[Object] = [found for ref in tls_secrets(bundle, server) if (found := bundle.find(ref))]
         facts = [fact for fact in bundle.facts(StoredCertificate) if fact.ref in {secret.ref for secret in secrets}]
         expired = [fact for fact in facts if bundle.age(fact.not_after)]
         if facts and not expired and kind == "certificate-expired":
-            continue  # It was renewed, and the server has not loaded the new one.
+            continue  # The certificate was renewed, and the server has not loaded the new one.
         for lead in [fact.ref for fact in expired[:1]] or [secret.ref for secret in secrets[:1]]:
             evidence = [fact.cite() for fact in (expired or facts)[:1]]
             hit = Hit(lead, evidence=evidence, mentions=[server, service.ref], service=service.name, problem=problem)

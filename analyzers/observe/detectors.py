@@ -22,7 +22,7 @@ _DETECTORS = {
 
 
 def detect(bundle: Bundle, rules: RuleSet, known: Sequence[Fault], not_run: list[NotRun]) -> list[Fault]:
-    """The known faults, and those that no rule has named."""
+    """Returns the known faults, followed by the faults that only the detectors find."""
     faults = list(known)
     for name, detector in _DETECTORS.items():
         with reporting_failure(f"{name}/*", not_run):

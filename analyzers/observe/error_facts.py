@@ -1,4 +1,4 @@
-"""What the finding for an error says: who failed at what, and the objects that the reader may have to change."""
+"""Builds the hit for an error: which program failed at what, and the objects that the reader may have to change."""
 
 import re
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from analyzers.read.targets import addresses_in, component_in, object_in, path_i
 from analyzers.state.assessment import states_of
 from analyzers.state.timing import Timing
 from analyzers.topology.addresses import backends, split_address
-from analyzers.topology.calls import called, dns_services, settings_of
-from analyzers.topology.graph import grants, needs
+from analyzers.topology.calls import address_and_target, dns_services, settings_of
+from analyzers.topology.graph import bindings_and_roles, needs
 from analyzers.topology.specs import template_of
 from bundle.model import Bundle, Ref, containers_of, dig
 from bundle.model.kinds import find_kind
@@ -22,22 +22,39 @@ from bundle.model.ownership import SOME_WORKLOAD
 from bundle.redact import Masker
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9.@-]*")
-_LOOKUPS = ("dns-unanswered", "name-not-resolved")
-_STORAGE = ("no-space", "read-only", "permission-denied", "wrong-owner", "stale-mount", "io-error", "corrupt", "locked")
-_CONFIGURATION = ("malformed", "unknown-option", "setting-missing", "invalid-value", "wrong-type", "file-missing")
+_DNS_ERRORS = ("dns-unanswered", "name-not-resolved")
+_STORAGE_ERRORS = (
+    "no-space",
+    "read-only",
+    "permission-denied",
+    "wrong-owner",
+    "stale-mount",
+    "io-error",
+    "corrupt",
+    "locked",
+)
+_CONFIGURATION_ERRORS = (
+    "malformed",
+    "unknown-option",
+    "setting-missing",
+    "invalid-value",
+    "wrong-type",
+    "file-missing",
+)
 _ACCESS_LOG = re.compile(r'.*?"?((?:GET|POST|PUT|DELETE|PATCH|HEAD) \S+) HTTP/[\d.]+" (\d{3}) .*')
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|::1\b")
-_ONLY_ITSELF = (
-    "It calls localhost, which in a pod is only that pod itself. That is often a default that was not changed."
+_LOOPBACK_NOTE = (
+    "The program calls localhost. In a pod, localhost is only that pod. "
+    "This address is often a default that was not changed."
 )
 _API_SERVER = "the API server at "
-_IN_A_TITLE, _IN_A_SENTENCE = 110, 290
+_TITLE_LENGTH, _SENTENCE_LENGTH = 110, 290
 
 
 def error_hit(bundle: Bundle, message: Message) -> Hit:
     timing, error = states_of(bundle).of_error(message), masked_error(bundle, message)
     kind = message.error.kind
-    target = called(bundle, message)[1] if kind.call else None
+    target = address_and_target(bundle, message)[1] if kind.call else None
     address = next(iter(addresses_in(error.whole)), "")
     host, port = split_address(address)
     match = match_of(bundle, message, timing)
@@ -51,17 +68,17 @@ def error_hit(bundle: Bundle, message: Message) -> Hit:
             *(needs(bundle, workload, "calls") if workload and unnamed_call else ()),
             *(dns_services(bundle) if kind.name == "name-not-resolved" and target else ()),
         ],
-        mentions=dict.fromkeys(_to_change(bundle, message, target)),
+        mentions=dict.fromkeys(_objects_to_change(bundle, message, target)),
         who=None if message.subject else _program(message),
-        root=shortened(_ACCESS_LOG.sub(r"\1 was answered with \2", error.root), _IN_A_TITLE),
-        error=_around_the_root(error),
-        operation=shortened(error.operation, _IN_A_TITLE),
-        how=_how(message, timing),
+        root=shortened(_ACCESS_LOG.sub(r"\1 was answered with \2", error.root), _TITLE_LENGTH),
+        error=_short_error_text(error),
+        operation=shortened(error.operation, _TITLE_LENGTH),
+        how=_introduction(message, timing),
         peer=f"Service {target.name}"
         if target and target.kind == "Service"
-        else _API_SERVER * _is_the_api(error, port) + address,
+        else _API_SERVER * _calls_api_server(error, port) + address,
         component=component_in(error.whole),
-        loopback=_ONLY_ITSELF if _LOOPBACK.search(error.whole) else None,
+        loopback=_LOOPBACK_NOTE if _LOOPBACK.search(error.whole) else None,
         host=host,
         port=port,
         path=path_in(error.root) or path_in(error.text),
@@ -72,7 +89,7 @@ def error_hit(bundle: Bundle, message: Message) -> Hit:
 
 
 def masked_error(bundle: Bundle, message: Message) -> Error:
-    """An error is masked before it is taken apart, since a piece of a secret no longer looks like one."""
+    """Masks a message and then parses its error. Masking comes first, because it cannot recognize part of a secret."""
     if message.entry:
         return parse_error(masked_lines(bundle, message.entry))
     masked = bundle.derived(Masker).text(message.text, *message.evidence[0].sightings)
@@ -83,15 +100,15 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 3].rsplit(' ', 1)[0]}..."
 
 
-def _around_the_root(error: Error) -> str:
-    """Of a long error, the outer operation and the root."""
-    if len(error.text) <= _IN_A_SENTENCE:
+def _short_error_text(error: Error) -> str:
+    """The error's text. A long error is cut to its start, which names the operation, and the text near its root."""
+    if len(error.text) <= _SENTENCE_LENGTH:
         return error.text
     start = max(error.text.find(error.root[:30]) - 100, 0)
-    return shortened(f"{error.text[:70]} ... {error.text[start:]}" if start > 80 else error.text, _IN_A_SENTENCE)
+    return shortened(f"{error.text[:70]} ... {error.text[start:]}" if start > 80 else error.text, _SENTENCE_LENGTH)
 
 
-def _is_the_api(error: Error, port: int | None) -> bool:
+def _calls_api_server(error: Error, port: int | None) -> bool:
     return port == 6443 or "Unable to connect to the server" in error.text
 
 
@@ -99,16 +116,16 @@ def _program(message: Message) -> str:
     return message.program.strip("-") or "a program"
 
 
-def _how(message: Message, timing: Timing) -> str:
+def _introduction(message: Message, timing: Timing) -> str:
     if timing is Timing.DIED:
-        return "It stopped with this error"
+        return "The program stopped with this error"
     if timing is Timing.REPEATS:
-        return f"It has logged this {message.lately.count:,} times, up to the end of its log"
-    return "It reports"
+        return f"The program logged this error {message.lately.count:,} times, up to the end of its log"
+    return "The error is"
 
 
 def _commands(message: Message) -> dict[str, Verbatim]:
-    """How to read the program's log, and how to run a command where it runs."""
+    """The command that shows the program's log (`logs`), and the prefix that runs a command in its pod (`inside`)."""
     ref = message.subject
     if ref is None or not all(map(_NAME.fullmatch, filter(None, (ref.name, ref.namespace, message.container)))):
         return {}
@@ -129,8 +146,8 @@ def _commands(message: Message) -> dict[str, Verbatim]:
     return {"logs": Verbatim(f"{kubectl} logs {pod} --tail=100"), "inside": Verbatim(f"{kubectl} exec {pod} -- ")}
 
 
-def _to_change(bundle: Bundle, message: Message, target: Ref | None) -> Iterator[Ref]:
-    """The objects in which the reason for this kind of error usually lies."""
+def _objects_to_change(bundle: Bundle, message: Message, target: Ref | None) -> Iterator[Ref]:
+    """The objects that usually hold the cause of this kind of error."""
     kind = message.error.kind.name
     namespace = message.subject.namespace if message.subject else ""
     if (named := object_in(message.error.text)) and (known := find_kind(named[0])) and _NAME.fullmatch(named[1]):
@@ -142,20 +159,20 @@ def _to_change(bundle: Bundle, message: Message, target: Ref | None) -> Iterator
         [ref for ref in backends(bundle, target) if ref != workload] if target and target.kind == "Service" else []
     )
     used = needs(bundle, workload, "uses")
-    if kind in _STORAGE or kind in _CONFIGURATION:
+    if kind in _STORAGE_ERRORS or kind in _CONFIGURATION_ERRORS:
         yield from _mounted_at(bundle, workload, path_in(message.error.whole))
-    if kind in _STORAGE:
+    if kind in _STORAGE_ERRORS:
         yield from (ref for ref in used if ref.kind == "PersistentVolumeClaim")
-    elif kind in _CONFIGURATION:
+    elif kind in _CONFIGURATION_ERRORS:
         yield from (ref for ref in used if ref.kind == "ConfigMap" and ref.name != "kube-root-ca.crt")
     elif kind == "not-authenticated":
         yield from (ref for ref in used if ref.kind == "Secret")
     elif kind == "forbidden" and not servers:
-        yield from (*(ref for ref in used if ref.kind == "ServiceAccount"), *grants(bundle, workload))
+        yield from (*(ref for ref in used if ref.kind == "ServiceAccount"), *bindings_and_roles(bundle, workload))
     elif kind.startswith("certificate-"):
         yield from (ref for server in servers for ref in tls_secrets(bundle, server))
-    elif kind in _LOOKUPS or not target:
-        yield from holders_of(bundle, workload, next(iter(message.addresses), ""))
+    elif kind in _DNS_ERRORS or not target:
+        yield from configmaps_with_address(bundle, workload, next(iter(message.addresses), ""))
     yield from servers
     yield from [target] if target and target.kind != "Node" else ()
 
@@ -165,8 +182,8 @@ def tls_secrets(bundle: Bundle, workload: Ref) -> Iterator[Ref]:
     return (secret.ref for secret in secrets if secret and re.search(rb"\.crt|\.pem|kubernetes.io/tls", secret.json))
 
 
-def holders_of(bundle: Bundle, workload: Ref, address: str) -> Iterator[Ref]:
-    """The ConfigMaps from which a workload has an address."""
+def configmaps_with_address(bundle: Bundle, workload: Ref, address: str) -> Iterator[Ref]:
+    """The workload's ConfigMaps that contain this address."""
     host, port = split_address(address)
     for setting in settings_of(bundle, workload) if host else ():
         if setting.holder.kind == "ConfigMap" and (host in setting.value or str(port) == setting.value):

@@ -13,8 +13,8 @@ from analyzers.state.timing import Timing
 from analyzers.topology.addresses import resolve, split_address
 from bundle.model import Bundle, Pod, Ref, Service
 
-LOOKUPS = ("dns-unanswered", "name-not-resolved")
-_CONNECTIONS = ("timed-out", "refused", "no-route", "network-unreachable")
+DNS_ERRORS = ("dns-unanswered", "name-not-resolved")
+_CONNECTION_ERRORS = ("timed-out", "refused", "no-route", "network-unreachable")
 _HOST = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,253}|[0-9a-f:]{3,39}")
 _SCHEME_PORTS = {"http": 80, "https": 443}
 _MOST_BACKENDS = 2
@@ -22,7 +22,7 @@ _MOST_BACKENDS = 2
 
 class FailedCall(NamedTuple):
     message: Message
-    #: The workload or unit that calls, and the node that it calls from. The node may be unknown.
+    #: The workload or unit that makes the call, and its node. The node may be unknown.
     caller: Ref | None
     node: str
     host: str
@@ -34,12 +34,15 @@ class FailedCall(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name to resolve from a node, which does not know the names of Services."""
+        """The host name to resolve from a node.
+
+        Empty for IP addresses and Service names, which a node cannot resolve.
+        """
         return "" if self.target or _ip(self.host) or "." not in self.host or ".svc" in self.host else self.host
 
 
 def failed_calls(bundle: Bundle) -> list[FailedCall]:
-    """One for each caller, node and address."""
+    """One failed call for each caller, node and address."""
     found = {(call.caller, call.node, call.host, call.port): call for call in _calls(bundle)}
     return list(found.values())
 
@@ -48,7 +51,7 @@ def _calls(bundle: Bundle) -> Iterator[FailedCall]:
     states = states_of(bundle)
     for message in reading_of(bundle).messages:
         error, subject = message.error, message.subject
-        if error.kind.name not in (*LOOKUPS, *_CONNECTIONS) or error.shrugged or not message.addresses:
+        if error.kind.name not in (*DNS_ERRORS, *_CONNECTION_ERRORS) or error.shrugged or not message.addresses:
             continue
         if (states.of_match(message) if message.pattern else states.of_error(message)) is Timing.OVER:
             continue
@@ -64,7 +67,10 @@ def _calls(bundle: Bundle) -> Iterator[FailedCall]:
 
 
 def _may_probe(host: str) -> bool:
-    """A loopback address means another thing on each host, and a link-local one may be a cloud's metadata service."""
+    """Whether a probe of this host is useful and safe.
+
+    A loopback address is a different host on each node, and a link-local address may be a cloud's metadata service.
+    """
     if address := _ip(host):
         return not (address.is_loopback or address.is_link_local or address.is_multicast or address.is_unspecified)
     return bool(_HOST.fullmatch(host)) and host != "localhost" and not host.startswith("metadata.")
@@ -77,17 +83,17 @@ def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def address_to_try(bundle: Bundle, call: FailedCall) -> str:
-    """As `host:port`, or empty if a node cannot try it."""
+    """The `host:port` to probe from a node, or an empty string if a node cannot probe this call."""
     service = bundle.find(call.target)
     if isinstance(service, Service):
         host = str(service.get("spec.clusterIP", ""))
         port = call.port or next((item.get("port") for item in service.ports), None)
-        return _joined(host, port) if _ip(host) else ""
-    return _joined(call.host, call.port) if call.name or _ip(call.host) else ""
+        return _host_and_port(host, port) if _ip(host) else ""
+    return _host_and_port(call.host, call.port) if call.name or _ip(call.host) else ""
 
 
 def backend_addresses(bundle: Bundle, call: FailedCall) -> list[str]:
-    """Where a Service sends the call on to."""
+    """The addresses of a few ready pods behind the Service that was called."""
     service = bundle.find(call.target)
     if not isinstance(service, Service) or not service.selector:
         return []
@@ -101,11 +107,11 @@ def backend_addresses(bundle: Bundle, call: FailedCall) -> list[str]:
             port.get("name"): port.get("containerPort") for one in pod.containers for port in one.get("ports") or ()
         }
         if pod.ready and _ip(pod.ip):
-            found.append(_joined(pod.ip, named.get(wanted, wanted)))
+            found.append(_host_and_port(pod.ip, named.get(wanted, wanted)))
     return list(filter(None, found))[:_MOST_BACKENDS]
 
 
-def _joined(host: str, port: object) -> str:
+def _host_and_port(host: str, port: object) -> str:
     if not isinstance(port, int) or not 0 < port < 65536:
         return ""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -26,9 +26,9 @@ class Fault:
     rule: Rule
     id: str
     hits: list[Hit]
-    #: Its direct causes, each with the relation that links them and whether the bundle proves that relation.
+    #: The direct causes, each with the relation that links it and whether the bundle proves that relation.
     causes: dict["Fault", tuple[str, bool]] = field(default_factory=dict)
-    #: A second view of the same failure, whose words are added: the change behind a fault, or a change's symptom.
+    #: A related fault whose text is added to this one: the change behind this fault, or the symptom of this change.
     context: "Fault | None" = None
 
     @property
@@ -47,7 +47,7 @@ class Fault:
 
     @cached_property
     def subjects(self) -> list[Ref]:
-        """Each hit's leading subject before any hit's second, so that the things to change come before their pods."""
+        """The first subject of every hit, then every second subject, and so on. So workloads come before their pods."""
         ranked: dict[Ref, int] = {}
         for hit in self.hits:
             for position, ref in enumerate(subjects_of(self.bundle, hit)):
@@ -56,7 +56,10 @@ class Fault:
 
     @cached_property
     def places(self) -> set[Ref | None]:
-        """The workloads, units and nodes that it is about. Lines of a paste that name nothing are all in one place."""
+        """The workloads, units and nodes that the fault is about.
+
+        Pasted lines that name nothing share the place None.
+        """
         return {self.bundle.workload_of(ref) for ref in self.subjects} or {None}
 
     @property
@@ -65,7 +68,7 @@ class Fault:
 
     @cached_property
     def layer(self) -> int:
-        """How deep in the platform its program is. See `catalog.platform.LAYERS`."""
+        """The platform layer of the fault's program. See `catalog.platform.LAYERS`."""
         writers = [program_of(ref.name) for ref in self.subjects[:1] if ref.kind == "Unit" or _is_system(ref)]
         writers += [hit.match.program for hit in self.hits[:1] if hit.match and not hit.match.unit]
         return min(map(layer_of, writers), default=APPLICATION)
@@ -97,7 +100,7 @@ def subjects_of(bundle: Bundle, hit: Hit) -> Iterator[Ref]:
 
 
 def fact_of(bundle: Bundle, hit: Hit, name: str) -> object:
-    """One of a hit's own facts, or one of those that every hit has through its subjects; None if it is unknown."""
+    """A fact of a hit: either set by the rule, or derived from the hit's subjects. None if the fact is unknown."""
     if name in hit.facts:
         return hit.facts[name]
     subjects = list(subjects_of(bundle, hit))
@@ -106,13 +109,13 @@ def fact_of(bundle: Bundle, hit: Hit, name: str) -> object:
     pod = next((ref for ref in subjects if ref.kind == "Pod"), None)
     match name:
         case "subject":
-            return lead and _in_words(lead)
+            return lead and _display_name(lead)
         case "name" | "kind":
             return lead and getattr(lead, name)
         case "namespace":
             return next((ref.namespace for ref in subjects if ref.namespace), None)
         case "workload":
-            return workload and _in_words(workload)
+            return workload and _display_name(workload)
         case "target":
             target = pod if workload and workload.kind == SOME_WORKLOAD else workload or lead
             return f"{target.kind.lower()}/{target.name}" if target and target.kind != "Unit" else None
@@ -133,19 +136,19 @@ def nodes_of(bundle: Bundle, hit: Hit) -> list[str]:
     return nodes or [pod.node for pod in pods if isinstance(pod, Pod) and pod.node]
 
 
-def _in_words(ref: Ref) -> str:
+def _display_name(ref: Ref) -> str:
     return str(ref).removeprefix(f"{SOME_WORKLOAD} ")
 
 
 def group_hits(bundle: Bundle, rule: Rule, hits: Iterable[Hit]) -> list[Fault]:
     groups: dict[tuple[str, ...], list[Hit]] = {}
-    for hit in _without_echoes(rule, list(hits)):
+    for hit in _without_journal_repeats(rule, list(hits)):
         groups.setdefault(tuple(str(fact_of(bundle, hit, name) or "") for name in rule.group_by), []).append(hit)
-    _absorb_vague(groups)
+    _merge_incomplete_groups(groups)
     faults: dict[str, Fault] = {}
     for key, group in groups.items():
-        # An id must not let anyone test guesses at a secret. The first id that a rule had keeps ids stable after a
-        # rename.
+        # The key is masked, so that nobody can use an id to test guesses at a secret. The rule's oldest id is used, so
+        # that finding ids stay the same when a rule is renamed.
         parts = [
             (*rule.aliases, rule.id)[0],
             *(without_placeholders(masked_fact(bundle, group[0], part)) for part in key),
@@ -159,35 +162,38 @@ def group_hits(bundle: Bundle, rule: Rule, hits: Iterable[Hit]) -> list[Fault]:
 def masked_fact(bundle: Bundle, hit: Hit, value: str) -> str:
     if isinstance(value, Verbatim) or not value:
         return value
-    masked = bundle.derived(_masking)
+    masked = bundle.derived(_cached_masker)
     sources = hit.match.evidence[0].sightings[:1] if hit.match else ()
-    # Out of its line, a piece of a secret no longer looks like one.
+    # Masking cannot recognize part of a secret by itself, so check whether masking the whole line hides the value.
     if value in hit.cut_from and value not in masked(hit.cut_from, *sources) and value == masked(value):
         return "[redacted]"
     return masked(value)
 
 
-def _masking(bundle: Bundle) -> Callable[..., str]:
+def _cached_masker(bundle: Bundle) -> Callable[..., str]:
     return lru_cache(maxsize=4096)(bundle.derived(Masker).text)
 
 
-def _without_echoes(rule: Rule, hits: list[Hit]) -> list[Hit]:
-    """Journals repeat a pod's trouble, often without naming the pod. That is no second fault, of the unit."""
+def _without_journal_repeats(rule: Rule, hits: list[Hit]) -> list[Hit]:
+    """Drops the hits on units and nodes if other hits name a pod or another object.
+
+    Journals repeat a pod's error, often without naming the pod. Such a line is not a second fault in the unit.
+    """
     if not rule.causes or any(relation != "owner" for _, relation in rule.causes):
         return hits
     named = [hit for hit in hits if any(ref.kind not in ("Unit", "Node") for ref in hit.subjects)]
     return [*named, *(hit for hit in hits if not hit.subjects)] if named else hits
 
 
-def _absorb_vague(groups: dict[tuple[str, ...], list[Hit]]) -> None:
-    """Hits that lack some of the grouping facts join the one group that agrees with all that they do have."""
+def _merge_incomplete_groups(groups: dict[tuple[str, ...], list[Hit]]) -> None:
+    """Merges a group whose key lacks some facts into the other group that fits it, if exactly one group fits."""
     for known in sorted({tuple(map(bool, key)) for key in groups if "" in key}):
         agreeing: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
         for key in groups:
             agreeing.setdefault(tuple(part if kept else "" for part, kept in zip(key, known, strict=True)), []).append(
                 key
             )
-        for vague, keys in agreeing.items():
-            if vague in keys and len(keys) == 2:
-                keys.remove(vague)
-                groups[keys[0]] += groups.pop(vague)
+        for incomplete, keys in agreeing.items():
+            if incomplete in keys and len(keys) == 2:
+                keys.remove(incomplete)
+                groups[keys[0]] += groups.pop(incomplete)

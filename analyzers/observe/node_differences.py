@@ -8,12 +8,12 @@ from typing import NamedTuple
 from bundle.model import Bundle, Clock, Node, Quote
 from bundle.model.node_settings import Setting, areas_read, node_settings
 
-#: Each node has its own, or they follow from the node's memory, its role or the pods that it happens to run.
-_EXPECTED = re.compile(
+#: These settings normally differ: they are unique to a node, or depend on its memory, its role or its pods.
+_EXPECTED_TO_DIFFER = re.compile(
     r"(?i)subnet|podCIDR|nodename|hostname|providerID|nodeIP|conntrack_(?:max|buckets)|file-max|threads-max|pid_max|_mem\b"
     r"|inotify|dport 22\b|KUBE-|cali[-:]|CILIUM|CNI-|tlsCert|tlsPriv|staticPod|\broot\b|\bstate\b.*dir"
 )
-_OF_THE_NETWORK = ("interface", "route", "routing-rule", "firewall", "resolver", "cni", "module")
+_NETWORK_AREAS = ("interface", "route", "routing-rule", "firewall", "resolver", "cni", "module")
 _NETWORK_KEY = re.compile(r"(?i)^net\.|dns|resolv|hairpin")
 _VERSIONS = ("kubeletVersion", "containerRuntimeVersion", "kernelVersion", "osImage", "architecture")
 _SKEW = 30  # Seconds.
@@ -25,31 +25,35 @@ _Key = tuple[str, str]
 class Difference(NamedTuple):
     words: str
     quote: Quote
-    #: Whether it is a setting of the network. None if it may affect anything.
+    #: Whether this is a network setting. None if the setting may affect anything.
     network: bool | None
-    #: Whether this side of the difference is, by itself, the one that breaks things.
+    #: HARMLESS, POSSIBLE or HARMFUL: how likely this node's value is to cause failures by itself.
     harm: int
 
 
 def differences_of(bundle: Bundle, node: str) -> list[Difference]:
-    """From what most other nodes have. The most harmful come first."""
-    found = [*_of_settings(bundle, node), *_of_versions(bundle, node), *_of_clock(bundle, node)]
+    """How a node differs from most other nodes, the most harmful difference first."""
+    found = [
+        *_setting_differences(bundle, node),
+        *_version_differences(bundle, node),
+        *_clock_differences(bundle, node),
+    ]
     return sorted(found, key=lambda difference: -difference.harm)
 
 
 def _by_node(bundle: Bundle) -> dict[str, dict[_Key, Setting]]:
     found: dict[str, dict[_Key, Setting]] = {}
     for setting in bundle.derived(node_settings):
-        if not _EXPECTED.search(setting.key):
+        if not _EXPECTED_TO_DIFFER.search(setting.key):
             found.setdefault(setting.node, {})[setting.area, setting.key] = setting
     return found
 
 
-def _of_settings(bundle: Bundle, node: str) -> Iterator[Difference]:
+def _setting_differences(bundle: Bundle, node: str) -> Iterator[Difference]:
     every, read = bundle.derived(_by_node), bundle.derived(areas_read)
     own = every.get(node, {})
     others = {name: settings for name, settings in every.items() if name != node}
-    said = set()
+    reported = set()
     for key in dict.fromkeys((*own, *(key for settings in others.values() for key in settings))):
         peers = [settings.get(key) for name, settings in others.items() if (name, key[0]) in read]
         if not peers or (node, key[0]) not in read:
@@ -57,23 +61,24 @@ def _of_settings(bundle: Bundle, node: str) -> Iterator[Difference]:
         usual, votes = Counter(peer.value if peer else None for peer in peers).most_common(1)[0]
         mine, theirs = own.get(key), next((peer for peer in peers if peer and peer.value == usual), None)
         if (mine and mine.value) != usual and 2 * votes > len(peers) and (shown := mine or theirs):
-            # A kubelet's setting stands both in its file and in what it runs with.
-            if (gist := (key[1].split(".0")[0], mine and mine.value)) not in said:
-                network = key[0] in _OF_THE_NETWORK or bool(_NETWORK_KEY.search(key[1]))
+            # A kubelet setting appears twice: in the config file and in the running configuration.
+            if (identity := (key[1].split(".0")[0], mine and mine.value)) not in reported:
+                network = key[0] in _NETWORK_AREAS or bool(_NETWORK_KEY.search(key[1]))
                 yield Difference(
-                    _in_words(key, mine, usual), shown.cite(), network, _harm(bundle, node, key, mine, usual)
+                    _describe(key, mine, usual), shown.cite(), network, _harm(bundle, node, key, mine, usual)
                 )
-            said.add(gist)
+            reported.add(identity)
 
 
-def _in_words(key: _Key, mine: Setting | None, usual: str | None) -> str:
+def _describe(key: _Key, mine: Setting | None, usual: str | None) -> str:
     area, name = key[0].removesuffix("-file"), key[1]
     if mine is None:
-        return f"it lacks the {area} {'rule' if area == 'firewall' else 'entry'} {name}"
+        return f"the node lacks the {area} {'rule' if area == 'firewall' else 'entry'} {name}"
     if area == "firewall":
         matched = f", which has matched {mine.packets:,} packets" if mine.packets else ""
-        return f"only it has the firewall rule {name}{matched}"
-    return f"its {area} setting {name} is {mine.value}, {f'instead of {usual}' if usual else 'which the others lack'}"
+        return f"only this node has the firewall rule {name}{matched}"
+    elsewhere = f"instead of {usual}" if usual else "while the other nodes do not have this setting"
+    return f"the node's {area} setting {name} is {mine.value}, {elsewhere}"
 
 
 def _harm(bundle: Bundle, node: str, key: _Key, mine: Setting | None, usual: str | None) -> int:
@@ -91,7 +96,7 @@ def _harm(bundle: Bundle, node: str, key: _Key, mine: Setting | None, usual: str
     if area == "route":
         if mine:
             return HARMLESS if value == "routed" else HARMFUL
-        return HARMFUL if name == "default" or name in _pod_ranges(bundle, but=node) else HARMLESS
+        return HARMFUL if name == "default" or name in _pod_ranges(bundle, excluding=node) else HARMLESS
     if area == "interface":
         smaller = value.isdecimal() and usual is not None and usual.isdecimal() and int(value) < int(usual)
         return HARMFUL if usual and (smaller or value in ("down", "no carrier")) else HARMLESS
@@ -103,22 +108,22 @@ def _harm(bundle: Bundle, node: str, key: _Key, mine: Setting | None, usual: str
     return POSSIBLE if mine or area == "module" else HARMLESS
 
 
-def _pod_ranges(bundle: Bundle, but: str) -> set[str]:
-    return {str(node.get("spec.podCIDR")) for node in bundle.all(Node) if node.name != but}
+def _pod_ranges(bundle: Bundle, excluding: str) -> set[str]:
+    return {str(node.get("spec.podCIDR")) for node in bundle.all(Node) if node.name != excluding}
 
 
-def _of_versions(bundle: Bundle, node: str) -> Iterator[Difference]:
+def _version_differences(bundle: Bundle, node: str) -> Iterator[Difference]:
     infos: Mapping[str, Mapping[str, str]] = {item.name: item.status.get("nodeInfo") or {} for item in bundle.all(Node)}
     item = bundle.get(Node, node)
     for field in _VERSIONS if item else ():
         others = Counter(str(info[field]) for name, info in infos.items() if name != node and field in info)
         if item and others and (mine := infos[item.name].get(field)) and mine not in others:
-            words = f"its {field} is {mine}, instead of {others.most_common(1)[0][0]}"
+            words = f"the node's {field} is {mine}, instead of {others.most_common(1)[0][0]}"
             yield Difference(words, item.cite(str(mine)), None, POSSIBLE)
 
 
-def _of_clock(bundle: Bundle, node: str) -> Iterator[Difference]:
+def _clock_differences(bundle: Bundle, node: str) -> Iterator[Difference]:
     clocks = {clock.node: clock for clock in bundle.facts(Clock) if clock.skew is not None}
     others = [clock.skew or 0 for name, clock in clocks.items() if name != node]
     if node in clocks and others and abs(off := (clocks[node].skew or 0) - sorted(others)[len(others) // 2]) > _SKEW:
-        yield Difference(f"its clock is {abs(off):.0f} seconds off", clocks[node].cite(), None, POSSIBLE)
+        yield Difference(f"the node's clock is {abs(off):.0f} seconds off", clocks[node].cite(), None, POSSIBLE)

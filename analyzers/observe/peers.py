@@ -1,4 +1,4 @@
-"""The peers detector: what the failing pods share, and the healthy ones lack."""
+"""The peers detector: finds what the failing pods have in common and the healthy pods do not have."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ from analyzers.topology.changes import changes_of
 from analyzers.topology.graph import needs
 from bundle.model import Bundle, Pod, Quote, Ref
 
-_OF_THE_NETWORK = (
+_NETWORK_ERRORS = (
     "timed-out",
     "refused",
     "no-route",
@@ -23,51 +23,53 @@ _OF_THE_NETWORK = (
     "dns-unanswered",
     "name-not-resolved",
 )
-_SHOWN = 3
-_TOGETHER = 90  # Seconds within which unrelated workloads begin to fail, if one thing hits them all.
-_SHORTLY = 600
+_MOST_DIFFERENCES_SHOWN = 3
+_SAME_ONSET = 90  # Seconds. Workloads that begin to fail this close together may have one cause.
+_LONGEST_DELAY = 600
 
 
 def peer_suspects(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
-    network = any(message.error.kind.name in _OF_THE_NETWORK for message in trouble.errors)
+    network = any(message.error.kind.name in _NETWORK_ERRORS for message in trouble.errors)
     if node := _only_node(trouble):
-        yield from _node_of_the_failing(bundle, trouble, node, network=network)
+        yield from _shared_node_suspects(bundle, trouble, node, network=network)
     if network:
-        yield from _node_on_the_path(bundle, trouble)
-    yield from _image(trouble)
-    yield from _silent_servers(bundle, trouble)
+        yield from _network_path_suspects(bundle, trouble)
+    yield from _image_suspects(trouble)
+    yield from _silent_server_suspects(bundle, trouble)
 
 
 def _only_node(trouble: Trouble) -> str:
-    """The node on which all its failing pods run, and none that is well."""
+    """The node that runs all of a workload's failing pods and none of its healthy pods, or an empty string."""
     nodes = {pod.node for pod in trouble.failing}
-    return nodes.pop() if len(nodes) == 1 and nodes.isdisjoint(pod.node for pod in trouble.well) else ""
+    return nodes.pop() if len(nodes) == 1 and nodes.isdisjoint(pod.node for pod in trouble.healthy) else ""
 
 
-def _confined(bundle: Bundle) -> dict[str, list[Trouble]]:
+def _failures_by_node(bundle: Bundle) -> dict[str, list[Trouble]]:
     found: dict[str, list[Trouble]] = {}
     for trouble in states_of(bundle).troubles.values():
         found.setdefault(_only_node(trouble), []).append(trouble)
     return found
 
 
-def _node_of_the_failing(bundle: Bundle, trouble: Trouble, node: str, *, network: bool) -> Iterator[Suspect]:
-    alike = [other for other in bundle.derived(_confined)[node] if other.well or _began_together(trouble, other)]
+def _shared_node_suspects(bundle: Bundle, trouble: Trouble, node: str, *, network: bool) -> Iterator[Suspect]:
+    alike = [
+        other for other in bundle.derived(_failures_by_node)[node] if other.healthy or _began_together(trouble, other)
+    ]
     alike = alike if trouble in alike else [trouble]
     failing = [pod for other in alike for pod in other.failing]
-    well = [pod for other in alike for pod in other.well]
-    if not well or (not trouble.well and len(alike) < 3) or not _is_chance_unlikely(bundle, failing, well):
+    healthy = [pod for other in alike for pod in other.healthy]
+    if not healthy or (not trouble.healthy and len(alike) < 3) or not _share_a_revision(bundle, failing, healthy):
         return
     differing = [
         item for item in differences_of(bundle, node) if item.network in (network, None) or item.harm == HARMFUL
     ]
     harm = max((item.harm for item in differing), default=0)
-    # One failing pod is on some node in any case. It takes more pods, or a harmful difference, to blame that node.
+    # A single failing pod proves nothing about its node. More pods, or a harmful difference, are needed.
     strength = min(len(failing) - 1, 2) + min(len(alike) - 1, 2) + (3 if harm == HARMFUL and network else harm / 2)
-    proof = _where_they_run(node, failing, well)
-    if trouble.well and any(_cannot_reach_a_service(bundle, message) for message in trouble.errors):
+    proof = _placement_sentence(node, failing, healthy)
+    if trouble.healthy and any(_cannot_reach_a_service(bundle, message) for message in trouble.errors):
         strength += 2.5
-        proof += " Only there do calls to a Service fail, so the rules that kube-proxy keeps on that node may be stale."
+        proof += f" Calls to a Service fail only on {node}, so kube-proxy's rules on that node may be stale."
     if strength >= 1:
         yield Suspect("peers/node", _hit(bundle, trouble, node, differing, proof), strength)
 
@@ -77,30 +79,30 @@ def _cannot_reach_a_service(bundle: Bundle, message: Message) -> bool:
     return target is not None and target.kind == "Service"
 
 
-def _where_they_run(node: str, failing: Sequence[Pod], well: Sequence[Pod]) -> str:
-    others = sorted({pod.node for pod in well})
+def _placement_sentence(node: str, failing: Sequence[Pod], healthy: Sequence[Pod]) -> str:
+    others = sorted({pod.node for pod in healthy})
     where = others[0] if len(others) == 1 else f"{len(others)} other nodes"
-    these = "The failing pod runs" if len(failing) == 1 else f"All {len(failing)} failing pods run"
-    those = f"the one on {where} is" if len(well) == 1 else f"the {len(well)} on {where} are"
-    return f"{these} on {node}, and {those} well."
+    failing_text = "The failing pod runs" if len(failing) == 1 else f"All {len(failing)} failing pods run"
+    healthy_text = f"The pod on {where} is" if len(healthy) == 1 else f"The {len(healthy)} pods on {where} are"
+    return f"{failing_text} on {node}. {healthy_text} healthy."
 
 
 def _began_together(one: Trouble, other: Trouble) -> bool:
-    return one.onset is not None and other.onset is not None and abs(one.onset - other.onset) <= _TOGETHER
+    return one.onset is not None and other.onset is not None and abs(one.onset - other.onset) <= _SAME_ONSET
 
 
-def _is_chance_unlikely(bundle: Bundle, failing: Sequence[Pod], well: Sequence[Pod]) -> bool:
-    """Pods of a new revision may fail because of that revision, wherever they run."""
+def _share_a_revision(bundle: Bundle, failing: Sequence[Pod], healthy: Sequence[Pod]) -> bool:
+    """Whether failing and healthy pods share a revision. Otherwise the revision, not the node, may be the cause."""
 
     def revisions(pods: Sequence[Pod]) -> set[tuple[Ref, str | None]]:
         keys = ("pod-template-hash", "controller-revision-hash")
         return {(bundle.workload_of(pod.ref), pod.labels.get(keys[0]) or pod.labels.get(keys[1])) for pod in pods}
 
-    return not revisions(failing).isdisjoint(revisions(well))
+    return not revisions(failing).isdisjoint(revisions(healthy))
 
 
-def _node_on_the_path(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
-    """A server that is well does not answer, and a node at either end has a setting that loses packets."""
+def _network_path_suspects(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
+    """Suspects the client's or the server's node if a call fails and that node has a setting that drops packets."""
     troubles = states_of(bundle).troubles
     targets = [target for message in trouble.errors if (target := target_of(bundle, message))]
     targets = targets or needs(bundle, trouble.workload, "calls")
@@ -113,22 +115,22 @@ def _node_on_the_path(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
     ends = {pod.node for pod in (*trouble.failing, *pods)} | {ref.name for ref in servers if ref.kind == "Node"}
     for node in sorted(ends - {""}):
         if harmful := [item for item in differences_of(bundle, node) if item.network and item.harm == HARMFUL]:
-            proof = f"The calls of {trouble.workload} that fail pass through {node}."
+            proof = f"The failing calls of {trouble.workload} pass through {node}."
             yield Suspect("peers/node", _hit(bundle, trouble, node, harmful, proof), 2.6)
 
 
 def _hit(bundle: Bundle, trouble: Trouble, node: str, differing: Sequence[Difference], proof: str) -> Hit:
     ref = Ref("Node", "", node)
-    shown = [item for item in differing if item.harm == differing[0].harm][:_SHOWN]
+    shown = [item for item in differing if item.harm == differing[0].harm][:_MOST_DIFFERENCES_SHOWN]
     before = [
         change
         for change in changes_of(bundle, ref)
         if change.kind != "creation"
         and trouble.onset is not None
-        and 0 <= (bundle.age(change.time) or 0) - trouble.onset <= _SHORTLY
+        and 0 <= (bundle.age(change.time) or 0) - trouble.onset <= _LONGEST_DELAY
     ]
-    arrived = _arrivals(bundle, node, trouble) if not shown or shown[0].harm < HARMFUL else []
-    events = [*(change.summary for change in before), *(f"{item} started on it" for item in arrived)]
+    arrived = _newly_started_workloads(bundle, node, trouble) if not shown or shown[0].harm < HARMFUL else []
+    events = [*(change.summary for change in before), *(f"{item} started on this node" for item in arrived)]
     return Hit(
         ref,
         evidence=[*(item.quote for item in shown), *(change.quote for change in before), trouble.failing[0].cite(node)],
@@ -136,13 +138,13 @@ def _hit(bundle: Bundle, trouble: Trouble, node: str, differing: Sequence[Differ
         mentions=[*arrived, trouble.workload],
         proof=proof,
         gist=(shown and shown[0].harm >= POSSIBLE and f": {shown[0].words}") or None,
-        differs=(shown and f"{node} differs from its peers: {'; '.join(item.words for item in shown)}.") or None,
+        differs=(shown and f"{node} differs from the other nodes: {'; '.join(item.words for item in shown)}.") or None,
         before=(events and f"Shortly before the first failure: {'; '.join(events)}.") or None,
     )
 
 
-def _arrivals(bundle: Bundle, node: str, trouble: Trouble) -> list[Ref]:
-    """The workloads that came to a node just before its other pods began to fail."""
+def _newly_started_workloads(bundle: Bundle, node: str, trouble: Trouble) -> list[Ref]:
+    """The workloads that started on a node just before the node's other pods began to fail."""
     troubles, onset = states_of(bundle).troubles, trouble.onset
     own = min((bundle.age(pod) or 0 for pod in trouble.failing), default=0)
     ages = ((bundle.workload_of(pod.ref), bundle.age(pod) or 0) for pod in bundle.pods_on(node))
@@ -150,13 +152,13 @@ def _arrivals(bundle: Bundle, node: str, trouble: Trouble) -> list[Ref]:
         dict.fromkeys(
             ref
             for ref, age in ages
-            if onset and ref not in troubles and onset <= age < min(onset + _TOGETHER, own - 10)
+            if onset and ref not in troubles and onset <= age < min(onset + _SAME_ONSET, own - 10)
         )
     )
 
 
-def _silent_servers(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
-    """Calls time out, and one replica stopped writing its log when that began, while the others write on."""
+def _silent_server_suspects(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
+    """Suspects a replica that stopped logging when calls began to time out, while the other replicas keep logging."""
     waits = [message for message in trouble.errors if message.error.kind.name in ("timed-out", "server-error")]
     named = [target for message in waits if (target := target_of(bundle, message))]
     services = (
@@ -166,7 +168,7 @@ def _silent_servers(bundle: Bundle, trouble: Trouble) -> Iterator[Suspect]:
         last = {pod: said for pod in bundle.pods_of(server) if pod.ready and (said := _last_line(bundle, pod))}
         busy = [pod for pod, (age, _) in last.items() if age < (trouble.onset or 0) / 2]
         for pod, (age, quote) in last.items():
-            if busy and pod not in busy and abs(age - (trouble.onset or 0)) <= _TOGETHER / 3:
+            if busy and pod not in busy and abs(age - (trouble.onset or 0)) <= _SAME_ONSET / 3:
                 hit = Hit(
                     pod,
                     evidence=[quote],
@@ -182,8 +184,8 @@ def _last_line(bundle: Bundle, pod: Pod) -> tuple[float, Quote] | None:
     return min(ages, key=lambda pair: pair[0], default=None)
 
 
-def _image(trouble: Trouble) -> Iterator[Suspect]:
-    """A tag that was pushed again gives new pods another image under the same name."""
+def _image_suspects(trouble: Trouble) -> Iterator[Suspect]:
+    """Suspects an image tag that was pushed again, so that failing and healthy pods run different digests."""
 
     def digests(pods: Sequence[Pod]) -> set[tuple[str, str]]:
         found = set()
@@ -193,15 +195,15 @@ def _image(trouble: Trouble) -> Iterator[Suspect]:
             found |= {(images.get(status.get("name"), ""), str(status["imageID"])) for status in statuses}
         return found
 
-    failing, well = digests(trouble.failing), digests(trouble.well)
-    for image, digest in sorted(failing - well):
-        if image in dict(well) and all(pair not in well for pair in failing if pair[0] == image):
-            proof = f"Failing with the new digest: {counted(len(trouble.failing), 'pod')}."
+    failing, healthy = digests(trouble.failing), digests(trouble.healthy)
+    for image, digest in sorted(failing - healthy):
+        if image in dict(healthy) and all(pair not in healthy for pair in failing if pair[0] == image):
+            proof = f"The new digest fails in {counted(len(trouble.failing), 'pod')}."
             hit = Hit(
                 trouble.workload,
                 evidence=[trouble.failing[0].cite(digest)],
                 image=image,
-                digest=dict(well)[image],
+                digest=dict(healthy)[image],
                 proof=proof,
             )
             yield Suspect("peers/image", hit, 3)

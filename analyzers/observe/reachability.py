@@ -1,32 +1,32 @@
-"""The reachability detector: reads a follow-up's probes, and says where a failed call stops."""
+"""The reachability detector: reads the probes of a follow-up collection, and reports where a failed call stops."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from analyzers.catalog.hit import Hit
-from analyzers.observe.failed_calls import LOOKUPS, FailedCall, address_to_try, backend_addresses, failed_calls
+from analyzers.observe.failed_calls import DNS_ERRORS, FailedCall, address_to_try, backend_addresses, failed_calls
 from analyzers.observe.faults import Fault
 from analyzers.topology.addresses import resolve, split_address
 from bundle.model import Bundle, Pod, Quote, Ref
 from bundle.model.hosts import Probe
 
 _OUTCOMES = {"refused": "is refused", "timed-out": "times out", "no-route": "finds no route"}
-# A time-out while reading says nothing about the network.
+# A timeout while reading proves nothing about the network.
 _WHILE_CONNECTING = re.compile(r"(?i)\bdial|connect(?!ion reset)|no route|unreachable")
-_NAMED_NODES = 3
+_MOST_NODES_NAMED = 3
 
 #: The probes of one name or address, by node.
 _Results = Mapping[str, Probe]
 
 
 def reachability_hits(bundle: Bundle, _known: Sequence[Fault]) -> Iterator[tuple[str, Hit]]:
-    """A probe alone is no fault. It must be of a call that fails, and from the caller's node."""
+    """Yields faults for the calls that fail and were probed from the caller's node. A probe alone is no fault."""
     results: dict[str, dict[str, Probe]] = {}
     for probe in bundle.facts(Probe):
         if probe.outcome not in ("not-run", "failed"):
             results.setdefault(probe.target, {})[probe.node] = probe
     for call in failed_calls(bundle) if results else ():
-        found = _of_name(bundle, call, results) or _of_address(bundle, call, results)
+        found = _lookup_fault(bundle, call, results) or _connection_fault(bundle, call, results)
         if found:
             rule, hit = found
             hit.evidence += call.message.root_evidence[:1]
@@ -36,12 +36,12 @@ def reachability_hits(bundle: Bundle, _known: Sequence[Fault]) -> Iterator[tuple
             yield f"reachability/{rule}", hit
 
 
-def _of_name(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results]) -> tuple[str, Hit] | None:
+def _lookup_fault(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results]) -> tuple[str, Hit] | None:
     probes = results.get(call.name, {})
     if (own := probes.get(call.node)) is None:
         return None
     resolved = [probe for probe in probes.values() if probe.outcome == "ok" and probe is not own]
-    looks_up = call.message.error.kind.name in LOOKUPS
+    looks_up = call.message.error.kind.name in DNS_ERRORS
     if own.outcome != "ok":
         if resolved and not call.from_pod_network:
             return "node-cannot-resolve", _hit(_node(call.node), own, resolved, host=call.name)
@@ -49,7 +49,7 @@ def _of_name(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results]) 
         return ("name-unknown", _hit(call.caller, own, others, host=call.name)) if looks_up and not resolved else None
     if looks_up:
         return ("pods-cannot-resolve", _hit(call.caller, own, [], host=call.name)) if call.from_pod_network else None
-    # Large sites give each asker other addresses, so a difference counts only beside a failed connection.
+    # Large sites return different addresses to each client, so a difference counts only if the connection fails too.
     connections = results.get(address_to_try(bundle, call), {})
     right = [
         probe
@@ -63,10 +63,10 @@ def _of_name(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results]) 
     return None
 
 
-def _of_address(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results]) -> tuple[str, Hit] | None:
+def _connection_fault(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results]) -> tuple[str, Hit] | None:
     address = address_to_try(bundle, call)
     probes = results.get(address, {})
-    if (own := probes.get(call.node)) is None or call.message.error.kind.name in LOOKUPS:
+    if (own := probes.get(call.node)) is None or call.message.error.kind.name in DNS_ERRORS:
         return None
     backends = [probe for one in backend_addresses(bundle, call) if (probe := results.get(one, {}).get(call.node))]
     if own.outcome == "ok":
@@ -80,14 +80,16 @@ def _of_address(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results
     worked = [probe for probe in probes.values() if _worked(probe)]
     failed = [probe for probe in probes.values() if probe.outcome in _OUTCOMES and probe is not own]
     if any(map(_worked, backends)):
-        # Where only some of its pods answer, a probe of the Service's address works or fails by chance.
+        # If only some of the Service's pods answer, a probe of the Service's address succeeds or fails by chance.
         proven = worked and all(map(_worked, backends))
         hit = _hit(_node(call.node), own, [*backends, *worked], address=address, how=how)
         return ("service-rules", hit) if proven else None
-    server = _node_behind(bundle, address)
+    server = _node_at_address(bundle, address)
     if [probe.node for probe in worked] == [server]:
-        rule, blamed = ("server-firewall", server) if failed else ("between-nodes", call.node)
-        hit = _hit(_node(blamed), own, [*worked, *failed], address=address, how=how, server=server, client=call.node)
+        rule, faulty_node = ("server-firewall", server) if failed else ("between-nodes", call.node)
+        hit = _hit(
+            _node(faulty_node), own, [*worked, *failed], address=address, how=how, server=server, client=call.node
+        )
         hit.mentions = [] if failed else [_node(server)]
         return rule, hit
     if worked:
@@ -103,7 +105,7 @@ def _of_address(bundle: Bundle, call: FailedCall, results: Mapping[str, _Results
 
 
 def _hit(subject: Ref | None, own: Probe, others: Sequence[Probe], **facts: str) -> Hit:
-    shown = others[:_NAMED_NODES]
+    shown = others[:_MOST_NODES_NAMED]
     nodes = dict.fromkeys(probe.node for probe in shown if probe.node != own.node)
     hit = Hit(subject, evidence=[probe.cite() for probe in (own, *shown)], node=own.node, others=" and ".join(nodes))
     hit.facts |= facts
@@ -118,7 +120,7 @@ def _node(name: str) -> Ref:
     return Ref("Node", "", name)
 
 
-def _node_behind(bundle: Bundle, address: str) -> str:
+def _node_at_address(bundle: Bundle, address: str) -> str:
     ref = resolve(bundle, split_address(address)[0])
     pod = bundle.find(ref)
     return pod.node if isinstance(pod, Pod) else ref.name if ref and ref.kind == "Node" else ""

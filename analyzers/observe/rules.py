@@ -18,18 +18,18 @@ from analyzers.state.timing import Timing
 from bundle.model import Bundle, Ref
 from bundle.redact import mask
 
-_CALLS = frozenset({"connection-failing", "dns-failing", "tls-failing", "service-unreachable"})
+_CALL_CONDITIONS = frozenset({"connection-failing", "dns-failing", "tls-failing", "service-unreachable"})
 
 
 def apply_rules(bundle: Bundle, rules: RuleSet) -> tuple[list[Fault], list[NotRun]]:
-    """Each fault with all its hits, and the rules that did not run."""
+    """Returns the faults that the rules find, and the rules that did not run."""
     states = states_of(bundle)
     matches: dict[str, list[Match]] = defaultdict(list)
     for message in reading_of(bundle).messages:
         if message.pattern:
             rule, match = message.pattern.rule, match_of(bundle, message, states.of_match(message))
             match.named = list(_named_subjects(bundle, rule, match))
-            if "address" in message.captures or _CALLS.intersection(rule.shows):
+            if "address" in message.captures or _CALL_CONDITIONS.intersection(rule.shows):
                 match.addresses = message.addresses
             matches[rule.id].append(match)
     faults: list[Fault] = []
@@ -48,7 +48,7 @@ def apply_rules(bundle: Bundle, rules: RuleSet) -> tuple[list[Fault], list[NotRu
 
 @contextmanager
 def reporting_failure(rule: str, not_run: list[NotRun], source: Path | None = None) -> Iterator[None]:
-    """A broken rule, or an object with fields of the wrong type, must not end the analysis."""
+    """Records an exception in `not_run`. A broken rule or a malformed object must not end the analysis."""
     try:
         yield
     except MemoryError:

@@ -1,4 +1,4 @@
-"""What the change and peers detectors offer: an object that may be behind a workload's failure."""
+"""The result of the change and peers detectors: an object that may have caused a workload's failure."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from analyzers.catalog.hit import Hit
 
 class Suspect(NamedTuple):
     rule: str
-    #: It leads with the object to change.
+    #: The hit's first subject is the object to change.
     hit: Hit
     #: About 1 for a coincidence in time or place, and 3 or more where the input leaves little doubt.
     strength: float

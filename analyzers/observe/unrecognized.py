@@ -1,4 +1,4 @@
-"""The errors that are left: no rule knows them, and they are not the one that matters most to their program."""
+"""Quotes the remaining errors: no rule matches them, and they are not their program's most important error."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,18 +12,18 @@ from analyzers.read.message import Message
 from analyzers.read.traces import is_filler
 from analyzers.state.assessment import states_of
 from analyzers.state.health import Health, health
-from analyzers.state.timing import Timing, is_short
+from analyzers.state.timing import Timing, is_short_input
 from bundle.model import Bundle, Ref
 from bundle.model.lines import parse_line
 
-# These findings only quote lines, so a report shows a sample of them. The error detector has weighed them all.
-_SHOWN_FOR_A_SUBJECT, _SHOWN, _LOOKED_AT = 3, 40, 200
+# These findings only quote lines, so a report shows a sample. The error detector has already examined every line.
+_MOST_PER_SUBJECT, _MOST_SHOWN, _MOST_EXAMINED = 3, 40, 200
 _TEMPLATE_LENGTH = 160
 _VARIABLE = re.compile(r'"[^"]{0,200}"|[\w.:/-]*\d[\w.:/-]*')
 
 
 def unrecognized_hits(bundle: Bundle, messages: Sequence[Message]) -> Iterator[tuple[str, Hit]]:
-    """Those of failing things come first, then current ones, and the frequent before the rare."""
+    """Yields a sample of the errors: those of failing subjects first, then current ones, then the most frequent."""
     states = states_of(bundle)
 
     def order(message: Message) -> tuple[bool, bool, int, int]:
@@ -37,9 +37,9 @@ def unrecognized_hits(bundle: Bundle, messages: Sequence[Message]) -> Iterator[t
     shown = 0
     for group in by_subject.values():
         alike: dict[str, list[Message]] = {}
-        for message in group[:_LOOKED_AT]:
+        for message in group[:_MOST_EXAMINED]:
             alike.setdefault(_VARIABLE.sub("*", message.text[-_TEMPLATE_LENGTH:]), []).append(message)
-        errors = list(islice((same for same in alike.values() if _is_an_error(bundle, same[0])), _SHOWN_FOR_A_SUBJECT))
+        errors = list(islice((same for same in alike.values() if _is_an_error(bundle, same[0])), _MOST_PER_SUBJECT))
         for same in errors:
             text = masked_error(bundle, same[0]).text
             for message in same:
@@ -52,14 +52,16 @@ def unrecognized_hits(bundle: Bundle, messages: Sequence[Message]) -> Iterator[t
                 )
                 hit.cut_from = ""  # The facts come from masked text.
                 yield "unrecognized/warning-event" if message.event else "unrecognized/log-error", hit
-        if (shown := shown + len(errors)) >= _SHOWN:
+        if (shown := shown + len(errors)) >= _MOST_SHOWN:
             return
 
 
 def _is_an_error(bundle: Bundle, message: Message) -> bool:
-    """A warning counts as an error too, if it stands in a short excerpt that a person picked out."""
+    """Whether a message is an error. A warning counts too if it is in a short excerpt that a person selected."""
     if message.event:
         return True
     line = parse_line(message.text)
-    picked = line.level == "warning" and bundle.derived(is_short) and health(bundle, message.subject) is Health.UNKNOWN
+    picked = (
+        line.level == "warning" and bundle.derived(is_short_input) and health(bundle, message.subject) is Health.UNKNOWN
+    )
     return (picked or message.error.weight >= Weight.ERROR) and not is_filler(message.text, line.message)

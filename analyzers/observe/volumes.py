@@ -7,7 +7,7 @@ from analyzers.state.assessment import states_of
 from bundle.model import Bundle, Ref
 from bundle.model.hosts import VolumeUsage
 
-_FULL = 0.02  # The share that is left.
+_FULL = 0.02  # A volume is full if less than this share is free.
 
 
 def full_volumes(bundle: Bundle) -> Iterator[tuple[str, Hit]]:

@@ -1,4 +1,4 @@
-"""Finds the bundles and tickets in a folder, wherever that folder is."""
+"""Finds the bundles and tickets in a local or remote folder."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _NEVER_INPUT = re.compile(
 )
 # A folder that holds one of these is an unpacked bundle: ours, Troubleshoot's, must-gather's, sos's, Rancher's,
 # support-bundle-kit's, kind's or that of `kubectl cluster-info dump`.
-_UNPACKED = frozenset(
+_UNPACKED_BUNDLE_MARKERS = frozenset(
     {
         *("manifest.json", "cluster-resources", "host-collectors", "cluster-scoped-resources", "sos_commands"),
         *("systeminfo", "yamls", "kind-version.txt", "nodes.json"),
@@ -28,12 +28,12 @@ class Entry(NamedTuple):
     is_folder: bool
 
 
-#: Lists a folder, given as a path from the top with `/` between its parts. The top itself is the empty path.
+#: Lists a folder. Its path is relative to the top folder, with `/` between the parts. The top is the empty path.
 ListFolder = Callable[[str], Sequence[Entry]]
 
 
 class Case(NamedTuple):
-    """Paths count from the top, and a folder's ends in `/`. A recording whose input is gone has no `inputs`."""
+    """Paths are relative to the top folder, and a folder's path ends in `/`. `inputs` is empty if the input is gone."""
 
     name: str
     inputs: tuple[str, ...]
@@ -46,8 +46,8 @@ def find_cases(list_folder: ListFolder, folder: str = "") -> Iterator[Case]:
     names = {entry.name for entry in entries}
     usable = [entry for entry in entries if not _NEVER_INPUT.fullmatch(entry.name)]
     inputs = tuple(join(folder, entry.name) + "/" * entry.is_folder for entry in usable if _INPUT.fullmatch(entry.name))
-    if folder and names & _UNPACKED and not inputs:
-        yield _loose(folder, is_folder=True)
+    if folder and names & _UNPACKED_BUNDLE_MARKERS and not inputs:
+        yield _standalone_case(folder, is_folder=True)
     elif RECORDING in names or (inputs and folder):
         yield Case(folder or ".", inputs, join(folder, RECORDING))
     # At the top, a stray input.txt must not hide a whole archive.
@@ -59,17 +59,17 @@ def find_cases(list_folder: ListFolder, folder: str = "") -> Iterator[Case]:
             if is_folder and f"{name}.{RECORDING}" not in names:
                 yield from find_cases(list_folder, join(folder, name))
             else:
-                yield _loose(join(folder, name), is_folder=is_folder)
+                yield _standalone_case(join(folder, name), is_folder=is_folder)
         recorded = {name.removesuffix(f".{RECORDING}") for name in names if name.endswith(f".{RECORDING}")}
-        yield from (_loose(join(folder, name))._replace(inputs=()) for name in sorted(recorded - names))
+        yield from (_standalone_case(join(folder, name))._replace(inputs=()) for name in sorted(recorded - names))
 
 
-def _loose(path: str, *, is_folder: bool = False) -> Case:
+def _standalone_case(path: str, *, is_folder: bool = False) -> Case:
     return Case(path, (path + "/" * is_folder,), f"{path}.{RECORDING}")
 
 
 def local_folder(top: Path) -> ListFolder:
-    """Links are followed, unless they lead back to a folder above. Pipes and devices are passed over."""
+    """A `ListFolder` for the local disk. It follows links, except to a parent folder, and skips pipes and devices."""
 
     def list_folder(folder: str) -> list[Entry]:
         above = {(top / path).resolve() for path in (Path(folder), *Path(folder).parents)}
@@ -84,13 +84,13 @@ def local_folder(top: Path) -> ListFolder:
 
 
 def cases_at(path: Path) -> tuple[Path, list[Case]]:
-    """The cases in a folder, or the one case that a file or an unpacked bundle is, with their top folder."""
+    """The top folder and the cases in it. If `path` is a file or an unpacked bundle, it is the only case."""
     if path.is_dir():
         names = {entry.name for entry in path.iterdir()}
-        if names & _UNPACKED or Path(f"{path.resolve()}.{RECORDING}").exists():
-            return path.resolve().parent, [_loose(path.resolve().name, is_folder=True)]
+        if names & _UNPACKED_BUNDLE_MARKERS or Path(f"{path.resolve()}.{RECORDING}").exists():
+            return path.resolve().parent, [_standalone_case(path.resolve().name, is_folder=True)]
         return path, list(find_cases(local_folder(path)))
     if _INPUT.fullmatch(path.name) and not Path(f"{path}.{RECORDING}").exists():
         inputs = (entry.name for entry in path.parent.iterdir() if not _NEVER_INPUT.fullmatch(entry.name))
         return path.parent, [Case(path.name, tuple(sorted(filter(_INPUT.fullmatch, inputs))), RECORDING)]
-    return path.parent, [_loose(path.name)]
+    return path.parent, [_standalone_case(path.name)]

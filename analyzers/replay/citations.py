@@ -1,4 +1,4 @@
-"""What a bundle's findings plainly rest on: their subjects, and the lines that they cite."""
+"""The data that a bundle's findings need directly: their subjects, and the lines that they cite."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -23,13 +23,14 @@ class Citations:
 
 
 def citations_of(faults: Iterable[Fault]) -> Citations:
-    """Of a fault's many hits, the first few and each that brings a new subject."""
+    """Collects the citations of each fault's first few hits, and of every later hit that adds a subject."""
     citations = Citations()
     for fault in faults:
         seen: set[Ref] = set()
         for number, hit in enumerate(fault.hits):
             subjects = set(subjects_of(fault.bundle, hit))
-            # A few lines of an error, without those between, would read as a slow one that still goes on.
+            # For an error that is over, keep one line. A few scattered lines would look like a slow error that
+            # continues.
             if number >= (1 if hit.recovered else _HITS_FOR_EVIDENCE) and subjects <= seen:
                 continue
             seen |= subjects

@@ -8,9 +8,9 @@ from analyzers.replay.recording import Recorded
 
 _SHOWN_SUBJECTS = 3
 
-# From the surest sign that two findings of one rule are the same fault to the weakest. An id changes when a rule
-# is split or groups its hits anew, and that alone is no difference.
-_SIGNS: tuple[Callable[[Recorded, Recorded], bool], ...] = (
+# Tests for whether two findings of one rule are the same fault, the strongest first. An id changes when a rule is split
+# or groups its hits differently, and a changed id alone is not a difference.
+_SAME_FAULT_TESTS: tuple[Callable[[Recorded, Recorded], bool], ...] = (
     lambda old, new: old.id == new.id,
     lambda old, new: (old.role, old.severity, {*old.subjects}) == (new.role, new.severity, {*new.subjects}),
     lambda old, new: {*old.subjects} == {*new.subjects},
@@ -29,8 +29,8 @@ class Difference(NamedTuple):
         finding = self.new or self.old
         assert finding is not None
         if self.changes:
-            return [f"~ {_named(finding)}", *(f"    {change}" for change in self.changes)]
-        return [f"{'+' if self.new else '-'} {_named(finding)} ({finding.role}, {finding.severity})"]
+            return [f"~ {_label(finding)}", *(f"    {change}" for change in self.changes)]
+        return [f"{'+' if self.new else '-'} {_label(finding)} ({finding.role}, {finding.severity})"]
 
 
 def compare(recorded: Sequence[Recorded], found: Sequence[Recorded], rules: RuleSet) -> list[Difference]:
@@ -56,7 +56,7 @@ def _paired(
         for name in (finding.rule, *(rule.aliases if rule else ())):
             by_rule.setdefault(name, {})[number] = finding
     pairs, gone = [], list(recorded)
-    for is_same in _SIGNS:
+    for is_same in _SAME_FAULT_TESTS:
         waiting, gone = gone, []
         for old in waiting:
             candidates = by_rule.get(old.rule, {})
@@ -80,12 +80,12 @@ def _changes(old: Recorded, new: Recorded, new_ids: Mapping[str, str], by_id: Ma
         yield f"now also about {_listed(gained)}"
     for cause in old.caused_by:
         if new_ids.get(cause) not in new.caused_by:
-            yield f"no longer caused by {_named(by_id[cause]) if cause in by_id else cause}"
+            yield f"no longer caused by {_label(by_id[cause]) if cause in by_id else cause}"
     for cause in sorted({*new.caused_by} - {new_ids.get(cause) for cause in old.caused_by}):
-        yield f"now caused by {_named(by_id[cause]) if cause in by_id else cause}"
+        yield f"now caused by {_label(by_id[cause]) if cause in by_id else cause}"
 
 
-def _named(finding: Recorded) -> str:
+def _label(finding: Recorded) -> str:
     return f"{finding.rule}: {_listed(finding.subjects)}" if finding.subjects else finding.rule
 
 

@@ -34,16 +34,16 @@ class Draft(NamedTuple):
 
 
 def signature(wording: Wording, message: str, example: str, names: Collection[str], *, lasting: bool) -> Draft:
-    """`names` are those of the customer's objects, which a rule must not know."""
+    """Drafts a signature from a message. `names` are the customer's object names, which the rule must not contain."""
     pieces = list(_pieces(message, names))
     words = [position for position, (fixed, text) in enumerate(pieces) if fixed and any(map(str.isalpha, text))]
     if sum(len(pieces[position][1]) for position in words) < 8:
-        raise KubecaseError("this message has too few fixed words for a rule; point at a line that says what failed")
-    # An error's root stands at its end.
+        raise KubecaseError("this message has too few fixed words for a rule; point at a line that shows what failed")
+    # The root cause of an error is at its end, so keep the last words.
     pieces = pieces[words[-_MOST_WORDS:][0] : words[-1] + 1]
     pattern = "".join(_escaped(text) if fixed else r"\S+" for fixed, text in pieces)
-    said = "".join(text if fixed else "…" for fixed, text in pieces)
-    title = "{subject} reports: " + " ".join(re.sub(r"[{}`]", "", said).split())
+    fixed_text = "".join(text if fixed else "…" for fixed, text in pieces)
+    title = "{subject} reports: " + " ".join(re.sub(r"[{}`]", "", fixed_text).split())
     return Draft(
         f"[[rule]]\nid = {_quoted(wording.rule)}\npatterns = [{_quoted(pattern)}]\n"
         + ("lasting = true\n" if lasting else "")
@@ -66,7 +66,7 @@ from analyzers import Hit, check
 
 @check({wording.rule!r}, needs=[{kind!r}])
 def wrong_value(bundle):
-    """A draft: it knows only the value of one case. Replace the comparison with what makes the value wrong."""
+    """This draft matches only the value from one case. Replace the comparison with a general test."""
     for item in bundle.all({kind!r}):
         value = item.get({path!r})
         if value == {value!r}:
@@ -76,7 +76,7 @@ def wrong_value(bundle):
 
 
 def _pieces(message: str, names: Collection[str]) -> Iterator[tuple[bool, str]]:
-    """The message in pieces, each with whether it is the same in every cluster."""
+    """Splits the message. Yields (is_fixed, text), where a fixed piece is the same in every cluster."""
     position = 0
     for word in _WORD.finditer(message):
         yield True, message[position : word.start()]

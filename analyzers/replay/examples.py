@@ -9,9 +9,9 @@ from bundle.ingest.text import from_text
 
 
 def example_failures(rule: Rule, rules: RuleSet) -> Iterator[str]:
-    """What is wrong with a rule's examples, a line each. History does not count as a match."""
+    """Yields a line for each example of the rule that fails. A finding that is history is not a match."""
     for key, examples in (("must_match", rule.must_match), ("must_not_match", rule.must_not_match)):
-        # A detector's findings take a whole cluster to show, so the tests hold their examples.
+        # A detector needs a whole cluster as input, so its examples are in the tests.
         if not examples and not rule.detector and (key == "must_match" or not rule.patterns):
             yield f"{rule.place}: {rule.id} has no {key} example"
         for number, example in enumerate(examples, start=1):

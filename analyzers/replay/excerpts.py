@@ -1,4 +1,4 @@
-"""Cuts a log down, to one of a few depths or to some stretches of it."""
+"""Shortens a log, either to one of a few depths or to selected ranges of lines."""
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
@@ -12,15 +12,15 @@ from bundle.model import Block, Log
 
 
 class Depth(IntEnum):
-    """Each depth holds the lines of those before it."""
+    """How much of a log is kept. Each depth includes the lines of the lower depths."""
 
     CITED = 0
-    #: The signs of recovery.
+    #: The lines that show a recovery.
     RECOVERIES = 1
-    #: Last lines in which no rule sees anything. They put distance after an error, and add no finding.
+    #: The last lines that match no rule. They show that the log went on after an error, and add no finding.
     SHORT_QUIET = 2
     LONG_QUIET = 3
-    #: The first and last of each kind of line that a rule knows or that may be an error, and the log's ends.
+    #: The first and last line of each rule match and each possible error, and the start and end of the log.
     MATCHED = 4
     WHOLE = 5
 
@@ -64,7 +64,7 @@ def _matched(log: Log, patterns: PatternSet, *, only_recoveries: bool) -> Iterat
 
 
 def stretches(log: Log) -> list[Stretch]:
-    """The whole log, in runs of equally many lines."""
+    """Splits the whole log into ranges of equal length."""
     if not log.blocks:
         return []
     lines = range(log.blocks[0].first_line, log.blocks[-1].first_line + len(log.blocks[-1].lines()))
@@ -78,7 +78,7 @@ def thinned(log: Log, kept: Iterable[Stretch], cited: Collection[int]) -> Log | 
 
 
 def _only(log: Log, numbers: list[int]) -> Log | None:
-    """The lines with these numbers, numbered anew."""
+    """A log with only the lines that have these numbers, renumbered from 1."""
     starts = [bisect_left(numbers, block.first_line) for block in log.blocks]
     blocks, line = [], 1
     for block, (start, end) in zip(log.blocks, pairwise([*starts, len(numbers)]), strict=True):

@@ -1,4 +1,4 @@
-"""Turns a closed case into a draft rule, and a small redacted case that `replay` holds the rule to."""
+"""Turns a solved case into a draft rule, and a small redacted case that tests the rule through `replay`."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ from analyzers.findings.complaint import object_named, path_of
 from analyzers.pipeline import run_rules
 from analyzers.replay.cases import RECORDING
 from analyzers.replay.drafts import Draft, Wording, field_check, signature
+from analyzers.replay.find_message import FoundMessage, last_error_of, pointed_line
 from analyzers.replay.minimize import minimize
-from analyzers.replay.pointing import Pointed, last_complaint, pointed_line
 from analyzers.replay.recording import record, write_recording
 from bundle.errors import KubecaseError
 from bundle.model import Bundle
@@ -35,7 +35,7 @@ def drafts_for_line(bundle: Bundle, where: str, wording: Wording) -> list[Draft]
 def drafts_for_object(bundle: Bundle, name: str, field: str | None, wording: Wording) -> list[Draft]:
     ref = object_named(name, bundle)
     if not field:
-        if pointed := last_complaint(bundle, ref):
+        if pointed := last_error_of(bundle, ref):
             return _signatures(bundle, pointed, wording)
         raise KubecaseError(
             f"{path_of(ref)} has no error or warning; name its wrong field, as in --field spec.ports.0.port"
@@ -49,8 +49,8 @@ def drafts_for_object(bundle: Bundle, name: str, field: str | None, wording: Wor
     return [field_check(wording, item.ref, str(item.get("apiVersion", "v1")), path, value)]
 
 
-def _signatures(bundle: Bundle, pointed: Pointed, wording: Wording) -> list[Draft]:
-    """The second is for a message that is printed once, so that its age does not make it history."""
+def _signatures(bundle: Bundle, pointed: FoundMessage, wording: Wording) -> list[Draft]:
+    """Two drafts. The second has `lasting = true`, for a message that is printed once and would count as over."""
     chosen = ("Namespace", "Node", "Pod", "Service", "Deployment", "StatefulSet", "DaemonSet", "PersistentVolumeClaim")
     refs = [*(item.ref for kind in chosen for item in bundle.all(kind)), *bundle.pods_by_workload]
     names = {name for ref in refs for name in (ref.name, ref.namespace)} - {"default", "kubernetes"}
@@ -58,7 +58,7 @@ def _signatures(bundle: Bundle, pointed: Pointed, wording: Wording) -> list[Draf
 
 
 def learn(bundle: Bundle, rule: str, drafts: Sequence[Draft], folder: Path, rule_folders: Sequence[Path]) -> Lesson:
-    """Takes the first draft that gives a current finding. It adds files to `folder`, and replaces none."""
+    """Writes the first draft that gives a current finding, with its test case. It replaces no file in `folder`."""
     name = rule.replace("/", "-")
     toml, python, case = folder / f"{name}.toml", folder / f"{name.replace('-', '_')}.py", folder / name
     known = [*rule_folders, *([folder] if folder.is_dir() and folder not in rule_folders else [])]

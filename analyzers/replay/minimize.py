@@ -18,18 +18,18 @@ from bundle.ingest import Limits, open_inputs
 from bundle.model import Bundle
 from bundle.output import write_output
 
-# The files that are read back are our own, made from an input that has passed the user's limits.
-_OUR_OWN = Limits(max_expanded=1 << 60, max_members=1 << 30, max_object_size=1 << 30)
+# No limits apply when reading our own output, because the input has already passed the user's limits.
+_NO_LIMITS = Limits(max_expanded=1 << 60, max_members=1 << 30, max_object_size=1 << 30)
 
 
 def minimize(bundle: Bundle, output: Path, rules: RuleSet, advance: Callable[[], object] = lambda: None) -> Bundle:
-    """Writes `output` only once its findings have proved equal, and returns what it holds.
+    """Writes the small bundle to `output`, but only if its findings are the same, and returns that bundle.
 
-    `advance` is told of each trial.
+    `advance` is called for each trial.
     """
     analysis = run_rules(bundle, rules)
     if broken := broken_rules(analysis):
-        raise KubecaseError(f"{broken[0]}. Fix it first, or what it needs would be left out.")
+        raise KubecaseError(f"{broken[0]}. Fix it first, or the data that the rule needs would be left out.")
     wanted = record(analysis.findings)
 
     def judge(candidate: Bundle) -> Sequence[Difference] | None:
@@ -38,7 +38,7 @@ def minimize(bundle: Bundle, output: Path, rules: RuleSet, advance: Callable[[],
         return None if broken_rules(found) else compare(wanted, record(found.findings), rules)
 
     with tempfile.TemporaryDirectory(prefix=".kubecase-", dir=output.parent) as scratch:
-        # Redaction comes first, since a line of a secret is no longer known for one once its neighbours are gone.
+        # Redact first: a line of a secret cannot be recognized once the lines around it are removed.
         whole = _saved(bundle, Path(scratch, f"whole-{output.name}"))
         parts = Parts(whole, citations_of(find_faults(whole, rules)[0]), rules.patterns)
         draft = Path(scratch, output.name)
@@ -48,11 +48,11 @@ def minimize(bundle: Bundle, output: Path, rules: RuleSet, advance: Callable[[],
                 return small
         changed = "; ".join(line.strip() for one in (judge(whole) or ())[:2] for line in one.lines())
     raise KubecaseError(
-        f"Redacting this input changes its findings ({changed or 'once it is cut down'}), so nothing was written. "
+        f"Redacting this input changes its findings ({changed or 'after it is minimized'}), so nothing was written. "
         "Run 'kubecase redact' on it, check the findings of that copy, and minimize the copy."
     )
 
 
 def _saved(bundle: Bundle, path: Path) -> Bundle:
     save_bundle(bundle, path)
-    return open_inputs([path], _OUR_OWN)
+    return open_inputs([path], _NO_LIMITS)

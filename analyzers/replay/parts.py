@@ -1,4 +1,4 @@
-"""A bundle as parts that can be left out, and the smaller bundle that a choice of them makes."""
+"""Splits a bundle into parts that can be left out, and builds a smaller bundle from a choice of parts."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -13,13 +13,13 @@ from bundle.model import Bundle, BundleBuilder, Event, Fact, Gap, Listing, Log, 
 MINIMIZED = Gap(
     "kubecase minimize",
     "minimized",
-    "Objects, events and log lines that no finding rested on were left out.",
+    "Objects, events and log lines that no finding needed were left out.",
     "For anything else, use the bundle that this one was made from.",
 )
 
 
 class Group(NamedTuple):
-    """The objects of one kind in one namespace, which a listing vouches for together."""
+    """The objects of one kind in one namespace. A listing states whether such a group is complete."""
 
     group: str
     kind: str
@@ -42,10 +42,10 @@ class Part:
 class Choice(NamedTuple):
     parts: tuple[Part, ...]
     depths: Mapping[Log, Depth]
-    #: What is left of logs for which no depth but the whole would do.
+    #: The ranges that are kept of the logs that need `Depth.WHOLE`.
     stretches: Mapping[Log, tuple[Stretch, ...]] = MappingProxyType({})
-    #: Groups to mark as partial although they lose nothing, to learn whether a finding needs them complete.
-    doubted: frozenset[Group] = frozenset()
+    #: Groups to mark as partial although no object is removed, to test whether a finding needs them to be complete.
+    marked_partial: frozenset[Group] = frozenset()
 
 
 class Parts:
@@ -90,7 +90,7 @@ class Parts:
         """A listing that lost objects becomes partial. The namespaces in it that lost none stay complete."""
         kept = set(choice.parts)
         losses: dict[tuple[str, str], set[str]] = {}
-        for group, kind, namespace in {part.place for part in self.all if part not in kept} | choice.doubted:
+        for group, kind, namespace in {part.place for part in self.all if part not in kept} | choice.marked_partial:
             losses.setdefault((group, kind), set()).add(namespace)
         namespaces = {ref.namespace for ref in self.citations.subjects} | {part.place.namespace for part in kept}
         for listing in self.bundle.listings:

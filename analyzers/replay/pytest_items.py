@@ -31,7 +31,7 @@ class Replay(pytest.Item):
         outcome = replay(self._top, self._case, rules, update=self.config.getoption("kubecase_update"))
         if not outcome.passed:
             advice = (
-                [] if outcome.verdict == "error" else ["If today's findings are right, run with --kubecase-update."]
+                [] if outcome.verdict == "error" else ["If the current findings are right, run with --kubecase-update."]
             )
             pytest.fail(printable("\n".join((outcome.verdict, *outcome.details, *advice))), pytrace=False)
 

@@ -1,4 +1,4 @@
-"""The findings recorded beside a case. schemas/recording.schema.json fixes the file."""
+"""The findings recorded beside a case. schemas/recording.schema.json defines the file."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ VERSION = 1
 
 
 class Recorded(NamedTuple):
-    """What matters of a finding. The id only serves `caused_by`, and to tell two findings of one rule apart."""
+    """The compared fields of a finding. The id is only for `caused_by`, and to distinguish findings of one rule."""
 
     rule: str
     id: str
@@ -26,7 +26,7 @@ class Recorded(NamedTuple):
 
 
 def record(findings: Iterable[Finding]) -> list[Recorded]:
-    """Everything is sorted, so that a change of rank moves no line of the file."""
+    """Converts findings for a recording. Everything is sorted, so that a change of rank does not change the file."""
     return sorted(
         Recorded(
             finding.rule,
@@ -41,7 +41,7 @@ def record(findings: Iterable[Finding]) -> list[Recorded]:
 
 
 def spelled(ref: Ref) -> str:
-    """`Deployment.apps shop/web`, `Node n1` or `Unit kubelet on n1`. Recordings hold this, so it never changes."""
+    """`Deployment.apps shop/web`, `Node n1` or `Unit kubelet on n1`. Recordings store this form: never change it."""
     kind = f"{ref.kind}.{ref.group}" if ref.group else ref.kind
     name = f"{ref.namespace}/{ref.name}" if ref.namespace else ref.name
     return f"{kind} {name} on {ref.node}" if ref.node else f"{kind} {name}"

@@ -32,17 +32,17 @@ def replay(top: Path, case: Case, rules: RuleSet, *, update: bool = False, limit
         analysis = run_rules(open_inputs([top / path for path in case.inputs], limits), rules)
         if broken := broken_rules(analysis):
             return Outcome("error", broken)
-        return _judged(recording, record(analysis.findings), rules, update=update)
+        return _compare_or_record(recording, record(analysis.findings), rules, update=update)
     except (KubecaseError, OSError) as error:
         return Outcome("error", [str(error)])
 
 
 def broken_rules(analysis: Analysis) -> list[str]:
-    """Findings made with a broken rule prove nothing, and must not be recorded."""
+    """A message for each broken rule. Findings made while a rule is broken must not be recorded."""
     return [f"the rule {item.rule} is broken: {item.reason}" for item in analysis.not_run if item.broken]
 
 
-def _judged(recording: Path, found: Sequence[Recorded], rules: RuleSet, *, update: bool) -> Outcome:
+def _compare_or_record(recording: Path, found: Sequence[Recorded], rules: RuleSet, *, update: bool) -> Outcome:
     try:
         differences = compare(read_recording(recording), found, rules)
         outcome = Outcome("differs" if differences else "same", [line for one in differences for line in one.lines()])
@@ -52,7 +52,7 @@ def _judged(recording: Path, found: Sequence[Recorded], rules: RuleSet, *, updat
         if not update or isinstance(error, ForeignFileError):
             raise
         outcome = Outcome("unrecorded")
-    # A recording that still holds is left alone, so that an update touches only the files that need a review.
+    # A recording that still matches is not rewritten, so that an update changes only the files that need a review.
     if update and not outcome.passed:
         write_recording(recording, found)
         return Outcome("recorded", outcome.details)

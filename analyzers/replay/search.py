@@ -1,7 +1,7 @@
 """Searches for a small choice of a bundle's parts that gives the same findings.
 
-It grows from what the findings plainly rest on until they are equal, and then takes away again. Growing first keeps
-nearly every trial small, however large the bundle.
+The search starts with the cited log lines, adds lines until the findings are equal, and then removes what is not
+needed. Starting small keeps nearly every trial small, however large the bundle is.
 """
 
 import heapq
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _ANALYSES = 4
 _START, _TRIAL, _FINDING = 700, 8, 1.5
 _PART_BYTES, _LOG_BYTES = 25_000, 35_000
-# With fewer trials than this left, logs are deepened in large steps.
+# With fewer trials than this left, the depth of logs grows in large steps.
 _FEW_TRIALS = 12
 
 #: How a bundle's findings differ from the wanted ones; None if a rule broke on it.
@@ -34,7 +34,7 @@ class Search:
         self._parts, self._judge, self._findings = parts, judge, findings
         self._choice = Choice(parts.all, dict.fromkeys(parts.bundle.logs, Depth.CITED))
         self._last_cost = self._cost(self._choice, parts.bundle)
-        self._left = _ANALYSES * (_START + self._last_cost)
+        self._budget_left = _ANALYSES * (_START + self._last_cost)
 
     def choices(self) -> list[Choice]:
         """Choices that give the same findings, smallest first; none if not even the whole bundle does."""
@@ -42,7 +42,7 @@ class Search:
             return []
         found = [self._choice]
         for wanted in (lambda part: part.essential, lambda part: part.essential or part.near):
-            if self._take(self._choice._replace(parts=tuple(filter(wanted, self._parts.all)))):
+            if self._accept_if_same(self._choice._replace(parts=tuple(filter(wanted, self._parts.all)))):
                 break
         self._drop_parts()
         self._cut_logs()
@@ -57,35 +57,35 @@ class Search:
     def _differences(self, choice: Choice) -> Sequence[Difference] | None:
         bundle = self._parts.assemble(choice)
         self._last_cost = self._cost(choice, bundle)
-        self._left -= self._last_cost
+        self._budget_left -= self._last_cost
         return self._judge(bundle)
 
-    def _holds(self, choice: Choice) -> bool:
+    def _gives_same_findings(self, choice: Choice) -> bool:
         differences = self._differences(choice)
         return differences is not None and not differences
 
-    def _take(self, choice: Choice) -> bool:
-        if holds := self._holds(choice):
+    def _accept_if_same(self, choice: Choice) -> bool:
+        if holds := self._gives_same_findings(choice):
             self._choice = choice
         return holds
 
     def _deepen_logs(self) -> bool:
-        """Keeps more of the suspect logs, and when those are whole, of all logs."""
+        """Adds lines to the suspect logs, then to all logs, until the findings are equal. False if they never are."""
         while (differences := self._differences(self._choice)) is None or differences:
             depths = self._choice.depths
             shallow = [log for log, depth in depths.items() if depth < Depth.WHOLE]
             if not shallow:
                 return False
-            chosen = (self._left > 0 and self._suspects(shallow, differences or ())) or shallow
+            chosen = (self._budget_left > 0 and self._suspects(shallow, differences or ())) or shallow
             self._choice = self._choice._replace(
                 depths={**depths, **{log: self._deeper(depths[log]) for log in chosen}}
             )
         return True
 
     def _deeper(self, depth: Depth) -> Depth:
-        if self._left > _FEW_TRIALS * self._last_cost:
+        if self._budget_left > _FEW_TRIALS * self._last_cost:
             return Depth(depth + 1)
-        return Depth.MATCHED if depth < Depth.MATCHED and self._left > 0 else Depth.WHOLE
+        return Depth.MATCHED if depth < Depth.MATCHED and self._budget_left > 0 else Depth.WHOLE
 
     def _suspects(self, logs: Sequence[Log], differences: Sequence[Difference]) -> list[Log]:
         """The logs that the differing findings cite, or else those that their subjects wrote."""
@@ -103,47 +103,54 @@ class Search:
     def _drop_parts(self) -> None:
         def drop(parts: Sequence[Part]) -> bool:
             dropped = set(parts)
-            return self._take(self._choice._replace(parts=tuple(p for p in self._choice.parts if p not in dropped)))
+            return self._accept_if_same(
+                self._choice._replace(parts=tuple(p for p in self._choice.parts if p not in dropped))
+            )
 
         def split(parts: Sequence[Part]) -> list[Sequence[Part]]:
             places = [list(group) for _, group in itertools.groupby(parts, lambda part: part.place)]
             if len(places) > 1:
                 return [[part for place in half for part in place] for half in _halves(places)]
-            # A finding that rests on an absence needs the whole listing, so trying its objects one by one is in vain.
-            doubted = self._choice._replace(doubted=frozenset({parts[0].place}))
+            # A finding about a missing object needs the complete listing, so dropping single objects cannot work.
+            marked_partial = self._choice._replace(marked_partial=frozenset({parts[0].place}))
             untried = isinstance(parts[0].item, Object) and len(parts) > 1 and parts[0].place not in divisible
-            if untried and not self._holds(doubted):
+            if untried and not self._gives_same_findings(marked_partial):
                 return []
             divisible.add(parts[0].place)
             return _halves(parts)
 
         divisible: set[object] = set()
         spare = sorted((part for part in self._choice.parts if not part.essential), key=lambda part: part.place)
-        for parts, failed in self._largest_first(spare, lambda part: part.size):
+        for parts, retry_with in self._largest_first(spare, lambda part: part.size):
             if not drop(parts):
-                failed(split(parts))
+                retry_with(split(parts))
 
     def _cut_logs(self) -> None:
         for depth in list(Depth)[:-1]:
             deeper = [log for log, kept in self._choice.depths.items() if kept > depth]
-            for logs, failed in self._largest_first(deeper, lambda log: log.size):
-                if not self._take(self._choice._replace(depths={**self._choice.depths, **dict.fromkeys(logs, depth)})):
-                    failed(_halves(logs))
+            for logs, retry_with in self._largest_first(deeper, lambda log: log.size):
+                if not self._accept_if_same(
+                    self._choice._replace(depths={**self._choice.depths, **dict.fromkeys(logs, depth)})
+                ):
+                    retry_with(_halves(logs))
 
     def _thin_logs(self) -> None:
         whole = {log: tuple(stretches(log)) for log, depth in self._choice.depths.items() if depth is Depth.WHOLE}
         every = [stretch for of_one_log in whole.values() for stretch in of_one_log]
-        for group, failed in self._largest_first(every, lambda stretch: stretch.size):
+        for group, retry_with in self._largest_first(every, lambda stretch: stretch.size):
             left, dropped = dict(self._choice.stretches), set(group)
             for log in {stretch.log for stretch in group}:
                 left[log] = tuple(stretch for stretch in left.get(log, whole[log]) if stretch not in dropped)
-            if not self._take(self._choice._replace(stretches=left)):
-                failed(_halves(group))
+            if not self._accept_if_same(self._choice._replace(stretches=left)):
+                retry_with(_halves(group))
 
     def _largest_first(
         self, items: Sequence[T], size: Callable[[T], int]
     ) -> Iterator[tuple[Sequence[T], Callable[[Sequence[Sequence[T]]], None]]]:
-        """Groups to try while the budget lasts, each with the function that queues its pieces in its place."""
+        """Yields groups to try, the largest first, while the budget lasts.
+
+        Each group comes with a function that queues smaller groups, to call if the trial fails.
+        """
         queue: list[tuple[int, int, Sequence[T]]] = []
         order = itertools.count()
 
@@ -153,8 +160,8 @@ class Search:
 
         add([items])
         # Half of what is left is kept for the later rounds.
-        reserve = self._left / 2
-        while queue and self._left > max(reserve, 0):
+        reserve = self._budget_left / 2
+        while queue and self._budget_left > max(reserve, 0):
             yield heapq.heappop(queue)[2], add
 
 

@@ -1,1 +1,1 @@
-"""Findings, written for a reader or a program."""
+"""Renders findings as reports: text, Markdown, HTML and JUnit."""

@@ -5,10 +5,10 @@ from itertools import groupby
 
 from analyzers.findings.analysis import Finding
 
-# A word in capitals that is no option, variable or assignment.
+# A word in capitals that is not an option, a variable or an assignment.
 _CAPITALS = re.compile(r"(?<![\w$-])(?<!\$\{)(?:[A-Z][A-Z0-9_]*[A-Z0-9](?![\w=-])|(?:KEY|LABEL|NAME)(?==))")
 _SEARCH_PATTERN = re.compile(r"\bgrep\b[^|;]*")
-# Words that programs take in capitals: SQL, HTTP, iptables, signals and capabilities.
+# Real keywords that are written in capitals: SQL, HTTP, iptables, signals and capabilities.
 _KEYWORDS = re.compile(
     r"ALL|ALTER|AND|BY|CLIENT|CONFIG|CREATE|DELETE|FROM|GET|GLOBAL|GRANT|HEAD|IDENTIFIED|INFO|LIKE|LIMIT|LIST|ON|PING"
     r"|POST|PROCESSLIST|PUT|SELECT|SET|SHOW|STATUS|TO|VARIABLES|WHERE|WITH|ACCEPT|DOCKER|DROP|FORWARD|INPUT|MASQUERADE"
@@ -19,23 +19,23 @@ _PROGRAM_AND_ARGUMENT = re.compile(r"[a-z/][\w./-]* +\S")
 
 
 def paragraphs(text: str) -> list[tuple[bool, list[str]]]:
-    """A finding's text as runs of lines, each run with whether it is a command."""
+    """Splits a finding's text into groups of lines. Returns (is_command, lines) for each group."""
     runs = groupby(text.split("\n"), lambda line: line.startswith("    "))
     return [(is_command, [line[4:] if is_command else line for line in lines]) for is_command, lines in runs]
 
 
 def code_spans(line: str) -> list[tuple[bool, str]]:
-    """A line of prose in pieces, each with whether it stood in backticks."""
+    """Splits a line of prose at its backticks. Returns (is_code, text) for each piece."""
     return [(bool(position % 2), piece) for position, piece in enumerate(re.split(r"`([^`\n]+)`", line))]
 
 
 def is_command(span: str) -> bool:
-    """Backticks also hold names and settings."""
+    """Whether a text in backticks is a command. Backticks also hold names and settings."""
     return bool(_PROGRAM_AND_ARGUMENT.match(span))
 
 
 def placeholders(finding: Finding) -> list[str]:
-    """The words to replace in a finding's commands. A word that its evidence holds came from the input."""
+    """The words that the reader must replace in a finding's commands. Words from its evidence are real values."""
     commands = [finding.confirm, *finding.next_evidence]
     for whole_lines, lines in paragraphs(finding.remedy):
         spans = (piece for line in lines for is_code, piece in code_spans(line) if is_code and is_command(piece))
@@ -47,7 +47,7 @@ def placeholders(finding: Finding) -> list[str]:
 
 
 def split_at_placeholders(command: str, words: list[str]) -> list[tuple[bool, str]]:
-    """A command in pieces, each with whether it is one of `words`."""
+    """Splits a command at `words`. Returns (is_placeholder, text) for each piece."""
     pieces = re.split(rf"(?<![\w$-])({'|'.join(words)})(?![\w-])", command) if words else [command]
     return [(bool(position % 2), piece) for position, piece in enumerate(pieces)]
 

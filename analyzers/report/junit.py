@@ -1,4 +1,4 @@
-"""Findings as a JUnit file: each cause above `info` is a failed test, each check that could not run a skipped one."""
+"""Renders findings as JUnit. A cause above `info` is a failed test, and a check that could not run is skipped."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -44,5 +44,5 @@ def _case(suite: Element, group: str, name: str) -> Element:
 
 
 def _xml(text: str) -> str:
-    """XML 1.0 has no way to write control characters or these two."""
+    """Removes the characters that XML 1.0 cannot hold: control characters, U+FFFE and U+FFFF."""
     return printable(text).replace("\ufffe", "").replace("\uffff", "")

@@ -13,8 +13,8 @@ from bundle.terminal import printable
 _CAUSES_IN_FULL = 3
 _ROWS = 8
 _WIDTH = 100
-# Links, images, HTML, emphasis, tables, and the mentions and references that ticket systems act on.
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~@#&]|(?<!\w)_|_(?!\w)|(?<=\w)(?=://)|(?<=\bwww)(?=\.)")
+# Markdown syntax to escape: links, images, HTML, emphasis, tables, and a ticket system's mentions and references.
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~@#&]|(?<!\w)_|_(?!\w)|(?<=\w)(?=://)|(?<=\bwww)(?=\.)")
 
 
 def render_markdown(outline: Outline) -> str:
@@ -24,9 +24,9 @@ def render_markdown(outline: Outline) -> str:
 def _blocks(outline: Outline) -> Iterator[str]:
     analysis = outline.analysis
     yield from _list("Part of the upload was lost", [f"{gap.source}: {gap.message}" for gap in outline.damage])
-    yield _plain(outline.headline)
-    yield _plain(f"Input: {outline.contents}")
-    yield _plain(outline.complaint.sentence) if outline.complaint else ""
+    yield _escaped(outline.headline)
+    yield _escaped(f"Input: {outline.contents}")
+    yield _escaped(outline.complaint.sentence) if outline.complaint else ""
     yield from _list(*outline.basis)
     for cause in analysis.causes[:_CAUSES_IN_FULL]:
         yield from _cause(outline, cause)
@@ -42,28 +42,28 @@ def _blocks(outline: Outline) -> Iterator[str]:
 
 
 def _cause(outline: Outline, cause: Finding) -> Iterator[str]:
-    yield f"## {CERTAINTY[cause.confidence]}: {_plain(cause.title)}"
+    yield f"## {CERTAINTY[cause.confidence]}: {_escaped(cause.title)}"
     yield from _prose(cause.explanation)
     if branches := list(outline.tree(cause))[:_ROWS]:
         yield "**It led to**"
-        yield "\n".join(f"{'  ' * (len(branch.lasts) - 1)}- {_plain(branch.text)}" for branch in branches)
+        yield "\n".join(f"{'  ' * (len(branch.lasts) - 1)}- {_escaped(branch.text)}" for branch in branches)
     yield "**Proof**"
     proofs = ((caption(item), *(f"  {line}" for line in underlined(item, _WIDTH))) for item in cause.evidence[:3])
     yield _fenced([line for proof in proofs for line in proof], "text")
     for change, when in outline.changes_before(cause)[:1]:
-        yield f"**What changed:** {_plain(outline.masked(change.summary))}, {when}."
+        yield f"**What changed:** {_escaped(outline.masked(change.summary))}, {when}."
         if details := change.details()[:_ROWS]:
             yield _fenced(outline.numbered(details), "text")
     if peers := outline.peers(cause):
         yield "**How the failing pods differ**"
-        yield "\n".join(f"- {_plain(outline.masked(line))}" for line in peers.lines)
+        yield "\n".join(f"- {_escaped(outline.masked(line))}" for line in peers.lines)
     yield "**What to do**"
     yield from _prose(cause.remedy)
     yield cause.risk and f"Risk: {_with_code(cause.risk)}"
     if cause.confirm:
         yield "To confirm that it worked:"
         yield _fenced([cause.confirm], "sh")
-    yield _plain(fill_in_note(cause))
+    yield _escaped(fill_in_note(cause))
     yield cause.reference and f"See <{cause.reference}>."
 
 
@@ -91,8 +91,8 @@ def _fenced(lines: Sequence[str], language: str) -> str:
 
 
 def _with_code(text: str) -> str:
-    return "".join(f"`{piece}`" if is_code else _plain(piece) for is_code, piece in code_spans(text))
+    return "".join(f"`{piece}`" if is_code else _escaped(piece) for is_code, piece in code_spans(text))
 
 
-def _plain(text: str) -> str:
-    return _ACTIVE.sub(lambda found: "\\" + found[0], text)
+def _escaped(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(lambda found: "\\" + found[0], text)

@@ -1,4 +1,4 @@
-"""What every report says, whatever its format: the verdict, the chains, and what to keep in mind."""
+"""The content that all report formats share: the verdict, the causes with their effects, and the gaps."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,17 +20,17 @@ from bundle.model.times import format_duration
 from bundle.redact import Masker, Numbering
 
 CERTAINTY = {"confirmed": "Confirmed cause", "likely": "Likely cause", "undetermined": "Cause not yet known"}
-_ALIKE_SHOWN = 3
-# How long before an onset a change is worth showing: one nearby, and one to the failing thing itself.
-_CHANGE_REACH = 3600
-_OWN_CHANGE_REACH = 7 * 86400
+_MOST_SIMILAR_SHOWN = 3
+# Changes are shown up to this many seconds before a fault began: for a dependency, and for the failing object.
+_CHANGE_WINDOW = 3600
+_OWN_CHANGE_WINDOW = 7 * 86400
 _ONSET_SLACK = 60
 _WORKLOADS_COMPARED = 20
 _NOT_READ = ("prose", "unrecognized")
 
 
 class Branch(NamedTuple):
-    """One row of a chain's tree. `lasts` tells, for each level down to this one, whether it is the last there."""
+    """One row of a cause's tree. `lasts` holds, for each level down to this row, whether it is the last sibling."""
 
     lasts: tuple[bool, ...]
     text: str
@@ -41,7 +41,7 @@ class Branch(NamedTuple):
 class Outline:
     def __init__(self, bundle: Bundle, analysis: Analysis, complaint: Complaint | None = None) -> None:
         self.bundle = bundle
-        #: Whatever else a report quotes from the bundle goes through this too, so that equal values keep one number.
+        #: Every other text that a report quotes must pass through this too, so that equal secrets get the same number.
         self.numbered = Numbering()
         self.analysis = self.numbered(analysis)
         self.complaint = complaint
@@ -62,7 +62,7 @@ class Outline:
 
     @property
     def basis(self) -> tuple[str, Sequence[str]]:
-        """Where no fault was found: a heading, and why that proves little or else what was checked."""
+        """If no fault was found: a heading, and either the reasons for doubt or what was checked."""
         analysis = self.analysis
         if analysis.verdict == "fault":
             return "", ()
@@ -72,7 +72,7 @@ class Outline:
     def _verdict(self) -> str:
         causes = self.analysis.causes
         if self.analysis.verdict == "unclear":
-            return "No fault was found, but this input does not show that all is well."
+            return "No fault was found, but this input does not show that the cluster is healthy."
         if not causes:
             return "No current fault was found in this input."
         if all(cause.confidence == "undetermined" for cause in causes):
@@ -81,7 +81,7 @@ class Outline:
 
     @property
     def contents(self) -> str:
-        """What the input is and holds, in one line."""
+        """The input's format, contents and time, in one line."""
         bundle = self.bundle
         amounts = {
             "node": len(bundle.all("Node")),
@@ -104,7 +104,7 @@ class Outline:
 
     @property
     def symptoms(self) -> list[Finding]:
-        """What the current causes led to. The effects of a fault that is over are not among them."""
+        """The effects of the current causes. The effects of a fault that is over are left out."""
         chains = (item for cause in self.analysis.causes for item in self.chains.chain(cause))
         return list({item.id: item for item in chains if item.role == "symptom"}.values())
 
@@ -118,7 +118,7 @@ class Outline:
 
     @property
     def notes(self) -> list[Finding]:
-        """Current, but not tied to anything that fails."""
+        """The findings that are current, but not linked to any failure."""
         return [finding for finding in self._minor if not finding.history]
 
     @property
@@ -127,7 +127,7 @@ class Outline:
 
     @property
     def recognised(self) -> str:
-        """What a pasted text was read as, and what was not read."""
+        """Which parts of a pasted text were recognised, and which were not."""
         passages = self.bundle.passages
         kinds = Counter(passage.kind for passage in passages if passage.kind not in _NOT_READ)
         read = ", ".join(kind if count == 1 else f"{kind} ({count})" for kind, count in kinds.items())
@@ -136,13 +136,14 @@ class Outline:
         one_file = len({passage.path for passage in passages}) == 1
         parts = (
             read and f"Recognised: {read}.",
-            unread and f"Not recognised, and only searched for known messages: {_places(unread, one_file=one_file)}.",
+            unread
+            and f"Not recognised, and only searched for known messages: {_line_ranges(unread, one_file=one_file)}.",
             prose and f"Skipped as prose: {counted(prose, 'line')}.",
         )
         return " ".join(part for part in parts if part and isinstance(part, str))
 
     def onset(self, cause: Finding) -> float | None:
-        """A state may have no time of its own. It began no later than its first effect."""
+        """When a cause began. If the cause has no time of its own, the time of its first effect is used."""
         times = (item.first_seen for item in self.chains.chain(cause) if item.first_seen is not None)
         return cause.first_seen or min(times, default=None)
 
@@ -153,7 +154,10 @@ class Outline:
         return next((peers for peers in compared if peers.contrasts), None)
 
     def changes_before(self, cause: Finding) -> list[tuple[Change, str]]:
-        """The changes to a cause's chain, or to what that depends on, nearest to the onset first."""
+        """The changes to the subjects of a cause and of its effects, or to their dependencies.
+
+        Changes to the cause's own subject come first, then those nearest to the start of the fault.
+        """
         bundle = self.bundle
         subjects = dict.fromkeys(ref for finding in self.chains.chain(cause) for ref in finding.subjects)
         workloads = islice(dict.fromkeys(map(bundle.workload_of, subjects)), _WORKLOADS_COMPARED)
@@ -169,21 +173,21 @@ class Outline:
             nearby = (
                 nearby or (change.kind == "release" and ref.namespace in namespaces) or ref.kind == "ClusterVersion"
             )
-            if -_ONSET_SLACK <= lead <= (_OWN_CHANGE_REACH if own else _CHANGE_REACH) and (own or nearby):
+            if -_ONSET_SLACK <= lead <= (_OWN_CHANGE_WINDOW if own else _CHANGE_WINDOW) and (own or nearby):
                 ranked.append(((ref not in cause.subjects[:1], not own, abs(lead)), change, lead))
-        event = "the onset" if began else "the capture"
+        event = "the fault began" if began else "the capture"
         return [
             (change, f"{format_duration(abs(lead))} {'before' if lead >= 0 else 'after'} {event}")
             for _, change, lead in sorted(ranked, key=lambda item: item[0])
         ]
 
     def tree(self, cause: Finding) -> Iterator[Branch]:
-        """What a cause led to. Many effects of one rule fold into a count."""
+        """The effects of a cause, as the rows of a tree. Many effects of one rule are shortened to a count."""
         return self._branches(cause, (), {cause.id})
 
     def _branches(self, parent: Finding, above: tuple[bool, ...], seen: set[str]) -> Iterator[Branch]:
         effects = [effect for effect in self.chains.effects(parent) if effect.id not in seen]
-        # Unknown errors beside a known fault add little, so they show only where nothing else would.
+        # Unrecognized errors add little to a known fault, so one is shown only if the cause has no other effect.
         effects = [effect for effect in effects if not effect.rule.startswith("unrecognized/")] or (
             [] if above else effects[:1]
         )
@@ -194,8 +198,12 @@ class Outline:
             sorted(effects, key=lambda effect: first_of_rule[effect.rule]), lambda effect: effect.rule
         ):
             alike = list(group)
-            folded = len(alike) > _ALIKE_SHOWN + 1
-            rows += [*alike[:_ALIKE_SHOWN], f"and {len(alike) - _ALIKE_SHOWN} more like these"] if folded else alike
+            folded = len(alike) > _MOST_SIMILAR_SHOWN + 1
+            rows += (
+                [*alike[:_MOST_SIMILAR_SHOWN], f"and {len(alike) - _MOST_SIMILAR_SHOWN} more like these"]
+                if folded
+                else alike
+            )
         for position, row in enumerate(rows, start=1):
             lasts = (*above, position == len(rows))
             if isinstance(row, str):
@@ -214,11 +222,11 @@ def _line_count(passages: Sequence[Passage]) -> int:
     return sum(passage.last_line - passage.first_line + 1 for passage in passages)
 
 
-def _places(passages: Sequence[Passage], *, one_file: bool) -> str:
+def _line_ranges(passages: Sequence[Passage], *, one_file: bool) -> str:
     spans = [
         f"{'line ' if one_file else item.path + ':'}{item.first_line}"
         + (f"-{item.last_line}" if item.last_line > item.first_line else "")
-        for item in passages[:_ALIKE_SHOWN]
+        for item in passages[:_MOST_SIMILAR_SHOWN]
     ]
-    more = _line_count(passages[_ALIKE_SHOWN:])
+    more = _line_count(passages[_MOST_SIMILAR_SHOWN:])
     return ", ".join(spans) + (f" and {counted(more, 'more line')}" if more else "")

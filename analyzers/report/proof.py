@@ -1,4 +1,4 @@
-"""Lays out evidence in lines of fixed width, with its telling part marked."""
+"""Lays out evidence in lines of fixed width, and marks the important part (`Evidence.telling`)."""
 
 import textwrap
 import unicodedata
@@ -16,7 +16,7 @@ class Marked(NamedTuple):
 
     @classmethod
     def of(cls, text: str, telling: str) -> "Marked":
-        """The last occurrence is marked, since a heading or an outer error may repeat the words."""
+        """Marks the last occurrence of `telling`, because a heading or an outer error may repeat the same words."""
         return cls(*text.rpartition(telling)) if telling and telling in text else cls(text, "", "")
 
 
@@ -42,7 +42,7 @@ def marked_lines(evidence: Evidence, width: int) -> Iterator[Marked]:
 
 
 def underlined(evidence: Evidence, width: int) -> Iterator[str]:
-    """For where there is no colour: carets stand below the telling part, so that the line itself is unchanged."""
+    """Marks the important part with carets on the next line, for output without colour."""
     for line in marked_lines(evidence, width):
         yield "".join(line)
         if line.telling:

@@ -1,4 +1,4 @@
-"""The terminal report. Its first screen holds the top cause, what it led to, the proof and the fix."""
+"""The terminal report. Its first screen holds the top cause, its effects, the proof and the fix."""
 
 import re
 import textwrap
@@ -26,7 +26,7 @@ _BASIS_ROWS = 12
 _TREE_ROWS = 10
 _EVIDENCE_LINES = 2
 # A command in backticks stays on one line, so that it can be copied.
-_UNBROKEN = re.compile(r"`[^`]*`")
+_INLINE_COMMAND = re.compile(r"`[^`]*`")
 _STEP = re.compile(r"\d\. ")
 _HARD_SPACE = "\x00"
 
@@ -52,13 +52,13 @@ class TextReport:
         in_full = self._first(analysis.causes, _CAUSES_IN_FULL)
         for number, cause in enumerate(in_full, start=1):
             yield from self._cause(number, cause)
-        yield from self._list("More causes", analysis.causes[len(in_full) :], worded=_one_line)
+        yield from self._list("More causes", analysis.causes[len(in_full) :], format_row=_one_line)
         yield from self._list(
             "Looks alarming, but is harmless",
             [f"{item.title.rstrip('.')}. {item.explanation}" for item in outline.noise],
         )
-        yield from self._list("Over by now", outline.history, worded=_one_line)
-        yield from self._list("Seen, but nothing fails with it", outline.notes, worded=_one_line)
+        yield from self._list("Problems that have ended", outline.history, format_row=_one_line)
+        yield from self._list("Minor findings, not linked to any failure", outline.notes, format_row=_one_line)
         yield from self._list("Ignored", [f"{item.title}: {item.reason}" for item in analysis.ignored])
         yield from self._gaps("Gaps", outline.gaps)
         yield from self._not_run()
@@ -75,7 +75,7 @@ class TextReport:
                 stem = "".join("   " if last else "│  " for last in branch.lasts[:-1])
                 twig, below = ("└─ ", "   ") if branch.lasts[-1] else ("├─ ", "│  ")
                 yield from self._wrapped(branch.text, _INDENT + stem + below, first=_INDENT + stem + twig)
-            yield from self._rest(len(branches) - len(shown), _INDENT)
+            yield from self._more_line(len(branches) - len(shown), _INDENT)
         yield self._heading("Evidence")
         for evidence in self._first(cause.evidence, _EVIDENCE_LINES):
             yield from self._evidence(evidence)
@@ -83,17 +83,17 @@ class TextReport:
         yield from self._prose(cause.remedy)
         yield from self._wrapped(cause.risk and f"Risk: {cause.risk}", _INDENT)
         yield from self._commands("Confirm with", [cause.confirm] if cause.confirm else [])
-        yield from self._commands("Send next", cause.next_evidence)
+        yield from self._commands("For more evidence, run", cause.next_evidence)
         yield from self._wrapped(fill_in_note(cause), _INDENT, fg="yellow")
         if cause.reference:
             yield self._styled(f"{_INDENT}See {cause.reference}", dim=True)
-        yield from self._beside(cause)
+        yield from self._changes_and_peers(cause)
         yield ""
 
-    def _beside(self, cause: Finding) -> Iterator[str]:
-        if lined_up := self._first(self._outline.changes_before(cause), 2):
+    def _changes_and_peers(self, cause: Finding) -> Iterator[str]:
+        if changes := self._first(self._outline.changes_before(cause), 2):
             yield self._heading("What changed")
-        for change, when in lined_up:
+        for change, when in changes:
             yield from self._wrapped(f"{self._outline.masked(change.summary)}, {when}", _INDENT)
             for detail in self._first(change.details(), _LIST_ROWS):
                 yield from self._wrapped(self._outline.numbered(detail), _INDENT + "    ", first=_INDENT + "  ")
@@ -139,21 +139,21 @@ class TextReport:
             yield from self._list("Checks that could not run", skipped)
         elif skipped:
             yield self._styled(
-                f"{counted(len(skipped), 'check')} could not run on this input; --all says why.", dim=True
+                f"{counted(len(skipped), 'check')} could not run on this input; --all shows why.", dim=True
             )
 
     def _list(
-        self, heading: str, rows: Sequence[T], most: int = _LIST_ROWS, worded: Callable[[T], str] = str
+        self, heading: str, rows: Sequence[T], most: int = _LIST_ROWS, format_row: Callable[[T], str] = str
     ) -> Iterator[str]:
         if rows:
             yield self._styled(f"{heading} ({len(rows)})", bold=True)
             shown = self._first(rows, most)
             for row in shown:
-                yield from self._wrapped(worded(row), _INDENT, first=" - ")
-            yield from self._rest(len(rows) - len(shown), _INDENT)
+                yield from self._wrapped(format_row(row), _INDENT, first=" - ")
+            yield from self._more_line(len(rows) - len(shown), _INDENT)
             yield ""
 
-    def _rest(self, hidden: int, indent: str) -> Iterator[str]:
+    def _more_line(self, hidden: int, indent: str) -> Iterator[str]:
         if hidden:
             yield self._styled(f"{indent}and {hidden:,} more; --all shows them", dim=True)
 
@@ -173,7 +173,7 @@ class TextReport:
         dim: bool = False,
         fg: str | None = None,
     ) -> Iterator[str]:
-        joined = _UNBROKEN.sub(lambda span: span[0].replace(" ", _HARD_SPACE), printable(text))
+        joined = _INLINE_COMMAND.sub(lambda span: span[0].replace(" ", _HARD_SPACE), printable(text))
         lines = textwrap.wrap(
             joined,
             self._width,

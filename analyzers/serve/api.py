@@ -49,10 +49,10 @@ class Api:
         raise ApiError(405, f"a bundle cannot serve {resource.full_name}/{'/'.join(rest[1:])}")
 
     def review(self, path: str, request: Mapping[str, Any]) -> Answer:
-        """k9s and `kubectl auth can-i` ask before they read. It is the one POST that changes nothing."""
+        """Answers the access check that k9s and `kubectl auth can-i` send. It is the only POST that is accepted."""
         if not path.endswith("/selfsubjectaccessreviews"):
             raise ApiError(405, "a bundle is read-only")
-        # A protobuf request is not read, and so is told yes; whatever writes is refused anyway.
+        # A protobuf request is not parsed, so its answer is "allowed". Every write is refused anyway.
         allowed = dig(request, "spec.resourceAttributes.verb", "get") in ("get", "list", "watch")
         kind = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview"}
         return Answer({**kind, "spec": request.get("spec", {}), "status": {"allowed": allowed}})

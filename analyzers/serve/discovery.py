@@ -1,4 +1,4 @@
-"""Which resources exist: what the cluster said, then its CRDs, the built-in kinds, and whatever else is here."""
+"""API discovery. Resources come from the recorded discovery, the CRDs, the built-in kinds and the objects seen."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,7 +30,12 @@ class Discovery:
         self._bundle = bundle
         self._resources: dict[tuple[str, str], Resource] = {}
         kinds: set[tuple[str, str]] = set()
-        for resource in (*_recorded(bundle), *_defined(bundle), *_built_in(bundle), *_seen(bundle)):
+        for resource in (
+            *_recorded_resources(bundle),
+            *_crd_resources(bundle),
+            *_built_in_resources(bundle),
+            *_seen_resources(bundle),
+        ):
             if (resource.group, resource.kind) not in kinds and resource.group != "events.k8s.io":
                 kinds.add((resource.group, resource.kind))
                 self._resources.setdefault((resource.group, resource.plural), resource)
@@ -66,8 +71,8 @@ def _recorded_json(bundle: Bundle, path: str) -> Mapping[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
-def _recorded(bundle: Bundle) -> Iterator[Resource]:
-    """In the cluster's own order, which decides which group a short name means."""
+def _recorded_resources(bundle: Bundle) -> Iterator[Resource]:
+    """The resources that the cluster listed, in its own order. The order decides which group a short name means."""
     groups = _recorded_json(bundle, "/apis").get("groups") or ()
     versions = (item.get("groupVersion", "") for group in groups for item in group.get("versions") or ())
     for api_version in ("v1", *versions):
@@ -78,7 +83,7 @@ def _recorded(bundle: Bundle) -> Iterator[Resource]:
                 yield Resource(group, version, item["kind"], item["name"], bool(item.get("namespaced")), *names)
 
 
-def _defined(bundle: Bundle) -> Iterator[Resource]:
+def _crd_resources(bundle: Bundle) -> Iterator[Resource]:
     for definition in bundle.all("CustomResourceDefinition"):
         group, names = definition.get("spec.group"), definition.get("spec.names", {})
         if group and names.get("kind") and names.get("plural"):
@@ -88,16 +93,16 @@ def _defined(bundle: Bundle) -> Iterator[Resource]:
             yield Resource(group, version, names["kind"], names["plural"], namespaced, *aliases)
 
 
-def _built_in(bundle: Bundle) -> Iterator[Resource]:
+def _built_in_resources(bundle: Bundle) -> Iterator[Resource]:
     for kind in KINDS:
         name = kind.bundle_kind
         version = kind.group and _version_seen(bundle, name)
-        # `kubectl get all` would otherwise complain of each kind that a paste does not show.
+        # `kubectl get all` would otherwise print an error for each kind that a paste does not show.
         categories = ("all",) if kind.kind in _IN_ALL and (bundle.holds(name) or bundle.listed_anywhere(name)) else ()
         yield kind._replace(version=version or kind.version, categories=categories)
 
 
-def _seen(bundle: Bundle) -> Iterator[Resource]:
+def _seen_resources(bundle: Bundle) -> Iterator[Resource]:
     for name in bundle.kinds:
         ref = bundle.all(name)[0].ref
         version = (ref.group and _version_seen(bundle, name)) or "v1"

@@ -14,7 +14,7 @@ _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) (?:std(?:out
 
 
 def log_lines(store: Store, pod: Object, query: Mapping[str, str]) -> Iterator[bytes]:
-    """Refuses at once if there is no such log. `--since` counts back from the capture."""
+    """A container's log lines. Raises ApiError at once if there is no log. `--since` counts back from the capture."""
     log = _find(store, pod, query.get("container", ""), previous=query.get("previous") == "true")
     since = parse_time(query.get("sinceTime"))
     if "sinceSeconds" in query:

@@ -47,6 +47,6 @@ def field_filter(text: str) -> Callable[[Mapping[str, Any]], bool]:
 def _equals(document: Mapping[str, Any], path: str, value: str) -> bool:
     actual = dig(document, path)
     if actual is None:
-        # An event from a table has no uid to tell it from one about an earlier object of the same name.
+        # An event from a table has no uid, so it matches any uid.
         return value in ("", "false") or path == "involvedObject.uid"
     return (str(actual).lower() if isinstance(actual, bool) else str(actual)) == value

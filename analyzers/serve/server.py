@@ -35,7 +35,7 @@ class _Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.api, self.for_terminal = api, for_terminal
         self.token = secrets.token_urlsafe(32)
-        # The handshake waits for the request's own thread, so that one slow client holds up no other.
+        # The TLS handshake runs in the request's own thread, so that one slow client does not block the others.
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -87,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "application/json", [msgspec.json.encode(result.document)], result.warning)
 
     def _watch(self, events: Iterable[Mapping[str, Any]], query: Mapping[str, str]) -> Iterator[bytes]:
-        """Nothing more will happen, so it waits for the client to leave or for its time-out."""
+        """Sends the initial events. A bundle never changes, so it then waits for a disconnect or the timeout."""
         yield from (msgspec.json.encode(event) + b"\n" for event in events)
         asked = query.get("timeoutSeconds", "")
         select.select(
@@ -112,7 +112,7 @@ def _printable(text: bytes) -> bytes:
 
 @contextmanager
 def serving(bundle: Bundle, port: int = 0, *, for_terminal: bool = False) -> Iterator[str]:
-    """Serves in the background, and gives the kubeconfig. `for_terminal` spells out control characters in logs."""
+    """Serves in the background, and yields the kubeconfig. `for_terminal` escapes control characters in logs."""
     tls, certificate = loopback_tls()
     try:
         server = _Server(port, Api(bundle), tls, for_terminal=for_terminal)

@@ -1,4 +1,4 @@
-"""Refusals, in the form that clients print."""
+"""API errors, as the Status objects that clients print."""
 
 from typing import Any
 

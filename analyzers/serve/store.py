@@ -11,7 +11,7 @@ from bundle.model.kinds import Resource, find_kind
 from bundle.model.times import format_time
 from bundle.redact import Masker
 
-#: Where a paste does not say which namespace it shows, kubectl's own default is the natural place to look.
+#: Pasted objects with an unknown namespace are served in kubectl's default namespace.
 UNKNOWN_NAMESPACE = "default"
 
 
@@ -21,7 +21,7 @@ class Store:
         self.masker = bundle.derived(Masker)
 
     def items(self, resource: Resource, namespace: str | None) -> list[Object]:
-        """Refuses if there are none, and the bundle cannot vouch for that."""
+        """The objects of a resource. Raises ApiError if there are none and the bundle has no complete list of them."""
         items = (
             self._events if (resource.group, resource.kind) == ("", "Event") else self.bundle.all(resource.bundle_kind)
         )
@@ -34,7 +34,7 @@ class Store:
 
     def complete(self, resource: Resource, namespace: str | None) -> bool:
         kind = resource.bundle_kind
-        # Events expire, so no list of them was ever complete, and `describe` must not fail for lack of one.
+        # Events always count as complete: they expire anyway, and `describe` must not fail when none were collected.
         unnamed = namespace == UNKNOWN_NAMESPACE and self.bundle.listed(kind, "")
         return resource.kind == "Event" or unnamed or self.bundle.listed(kind, namespace)
 

@@ -1,4 +1,4 @@
-"""What a program did after a message: it died, was stopped, started anew, or went on and reported success."""
+"""What a program did after it logged a message: it exited, was stopped, restarted, or reported success."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,14 +20,14 @@ _SUCCESS = re.compile(
     r"|\bcomplete[d!.]|\bfinished\b|STATUS: deployed|failed=0|\" 20[0-4] |\b20[014] (?:OK|\d)|starting workers"
     r"|has joined|up and running|running (?:on|at) |became leader|elected leader|成功|完成"
 )
-_TROUBLE = re.compile(r"(?i)error|fail(?!ed=0)|unable|cannot|can't|\bnot\b|refused|timed out|exception|denied|失败")
+_ERROR_WORDS = re.compile(r"(?i)error|fail(?!ed=0)|unable|cannot|can't|\bnot\b|refused|timed out|exception|denied|失败")
 _EXITED = re.compile(
     r"[Mm]ain process exited, code=(?!exited, status=0)|Failed with result|^Failed to start |entered failed state"
 )
 _STOPPING = re.compile(
     r"(?i)^Stopping |(?:received|got|caught)\W+(?:\w+ )?(?:signal|SIGTERM|SIGINT)|signal received|SIGTERM received"
 )
-_DONE = re.compile(
+_INSTALL_SUCCEEDED = re.compile(
     r"Done! |initialized successfully|has joined the cluster|SUCCESS!|STATUS: deployed|Installation is complete"
     r"|(?:Apply|Install|Upgrade) complete|execute successful|Finished building Kubernetes cluster"
     r"|Have a nice day|(?:安装|部署)(?:成功|完成)"
@@ -35,48 +35,49 @@ _DONE = re.compile(
 _FAILED_AFTERWARDS = re.compile(r"(?i)error|fail|refused|unable|cannot|timed out|NotReady|BackOff")
 _RECAP = re.compile(r"(?P<host>\S+) +: ok=\d+ +changed=\d+ +unreachable=(?P<lost>\d+) +failed=(?P<failed>\d+)")
 _FAILED_TASK = re.compile(r"(?:fatal|failed): \[(?P<host>[^\] ]+)")
-_SUMMARY = 60  # Lines. Installers end with instructions.
+_SUMMARY_LINES = 60  # Lines. Installers print instructions after their summary.
 _START_ABORTED = re.compile(
     r"(?i)failed startup|failed to start\b|startup failed|initiali[sz]ation.{0,20}(?:failed|cancel)"
 )
 _PID = re.compile(r"\[(\d+)\]: ")
-_NEAR = 12  # Lines. A program that gives up may still print its usage, or clean up.
-_SETTLED = 30  # Seconds or lines after which a new run has got past its start.
+_NEARBY_LINES = 12  # Lines. After a fatal error, a program may still print its usage or clean up.
+_STARTUP_LENGTH = 30  # Seconds or lines after which a new run counts as started successfully.
 
 
 class Aftermath(NamedTuple):
-    #: The lines that the same program wrote later. None if there are more than were looked at.
+    #: How many lines the same program wrote later. None if there are more than were read.
     lines: int | None
     #: The run ended in a failure, with this message or a later one.
     run_died: bool = False
-    #: This message is among the run's last words.
+    #: This message is one of the last lines of a run that failed.
     died_of_it: bool = False
-    #: The run went on without errors and reported success, or a later run did.
+    #: This run or a later run reported success after its last error.
     succeeded: bool = False
     #: The message came while the program was being stopped.
     stopping: bool = False
+    #: The program was started again, and the new run got past its start.
     rerun: bool = False
-    #: How many of the program's last lines, after this message, show no trouble.
+    #: How many lines at the end of the log, after this message, show no error.
     quiet: int = 0
 
 
 def aftermath(bundle: Bundle, message: Message) -> Aftermath:
     assert message.run is not None
-    earlier, later, reached = _around(bundle, message)
+    earlier, later, reached = _lines_around(bundle, message)
     own = [said for said in later if said.line.program != "systemd"]
     exits = [number for number, said in enumerate(later) if _EXITED.search(said.line.message)]
-    # A server goes on to start when the application in it has given up.
+    # An application server reports a successful start even when the application in it failed to start.
     aborted = bool(message.entry and _START_ABORTED.search(message.error.whole))
-    succeeded = _ends_well(own) and not exits and not aborted
+    succeeded = _ends_with_success(own) and not exits and not aborted
     pid = _PID.search(message.text, 0, 160) if " systemd[" not in message.text else None
     next_run = [said for said in own if pid and (other := _PID.search(said.text, 0, 160)) and other[1] != pid[1]]
-    rerun = _has_settled(next_run) and not (exits and exits[-1] > later.index(next_run[0]))
+    rerun = _got_past_startup(next_run) and not (exits and exits[-1] > later.index(next_run[0]))
     if not reached:
         return Aftermath(None, run_died=bool(exits) or _ends_fatally(own), succeeded=succeeded, rerun=rerun)
-    quiet = sum(1 for _ in takewhile(lambda said: not _is_trouble(said), reversed(own)))
+    quiet = sum(1 for _ in takewhile(lambda said: not _shows_error(said), reversed(own)))
     stopping = any(_STOPPING.search(said.line.message) for said in _since_start(earlier))
     weight = message.error.weight
-    fatal = weight is Weight.FATAL and len(own) <= _NEAR * 8 and not succeeded and not _goes_on_logging(own)
+    fatal = weight is Weight.FATAL and len(own) <= _NEARBY_LINES * 8 and not succeeded and not _keeps_logging(own)
     exited = bool(exits) and exits[0] <= 2 and weight >= Weight.ERROR
     died = (fatal or exited) and not rerun and not message.error.shrugged
     return Aftermath(
@@ -84,8 +85,11 @@ def aftermath(bundle: Bundle, message: Message) -> Aftermath:
     )
 
 
-def _around(bundle: Bundle, message: Message) -> tuple[list[Said], list[Said], bool]:
-    """Its writer's few lines before a message, those after it, and whether the log's last lines reach back to it."""
+def _lines_around(bundle: Bundle, message: Message) -> tuple[list[Said], list[Said], bool]:
+    """The writer's last few lines before a message, its lines after it, and whether the message was reached.
+
+    Only the last `WINDOW` lines of the log are read, so an earlier message is not reached.
+    """
     assert message.run is not None
     after = message.run.lines - message.seen.last_position - 1
     entry = {line.line for line in message.entry}
@@ -98,15 +102,15 @@ def _around(bundle: Bundle, message: Message) -> tuple[list[Said], list[Said], b
             continue
         if said.after > after:
             earlier.append(said)
-            if len(earlier) == _NEAR:
+            if len(earlier) == _NEARBY_LINES:
                 break
         elif said.sighting.line not in entry:
             later.append(said)
     return earlier[::-1], later[::-1], reached
 
 
-def summed_up(bundle: Bundle, message: Message) -> bool | None:
-    """Whether an installer's own summary, at the end of its output, says that it went well."""
+def installer_succeeded(bundle: Bundle, message: Message) -> bool | None:
+    """Whether an installer's final summary reports success. None if no summary applies to this message."""
     assert message.run is not None
     after = message.run.lines - message.seen.last_position - 1
     summary = bundle.derived(_summaries)(message.run.log)
@@ -131,8 +135,8 @@ def _summaries(bundle: Bundle) -> Callable[[Log], _Summary | None]:
             return _Summary(
                 recap[-1][0], {found["host"] for _, found in recap if found["lost"] + found["failed"] != "00"}
             )
-        for said in islice(said_backwards(bundle, log), _SUMMARY):
-            if _DONE.search(said.text, 0, 500):
+        for said in islice(said_backwards(bundle, log), _SUMMARY_LINES):
+            if _INSTALL_SUCCEEDED.search(said.text, 0, 500):
                 return _Summary(said.after, set())
             if _FAILED_AFTERWARDS.search(said.text, 0, 500):
                 break
@@ -142,11 +146,11 @@ def _summaries(bundle: Bundle) -> Callable[[Log], _Summary | None]:
 
 
 def ends_fatally(bundle: Bundle, log: Log) -> bool:
-    return _ends_fatally(closing(bundle, log, _NEAR))
+    return _ends_fatally(closing(bundle, log, _NEARBY_LINES))
 
 
 def _is_same_writer(said: Said, message: Message) -> bool:
-    """In a journal of several programs, only its own lines and those of systemd about a unit tell of a program."""
+    """Whether a line belongs to the message's program. In a shared journal, systemd's lines about it count too."""
     assert message.run is not None
     if message.run.log.source.kind != "journal" or not message.program or not said.line.program:
         return True
@@ -155,35 +159,43 @@ def _is_same_writer(said: Said, message: Message) -> bool:
     return message.program.startswith(program_of(said.line.program.rpartition("/")[2]).removesuffix("d-").rstrip("-"))
 
 
-def _ends_well(lines: Sequence[Said]) -> bool:
+def _ends_with_success(lines: Sequence[Said]) -> bool:
     """Whether success is reported after the last error."""
     for said in reversed(lines):
         level, text = said.line.level, said.line.message[:1000]
-        troubled = bool(_TROUBLE.search(text))
-        if level in ("error", "fatal") or (troubled and not level):
+        has_error_words = bool(_ERROR_WORDS.search(text))
+        if level in ("error", "fatal") or (has_error_words and not level):
             return False
-        if not troubled and _SUCCESS.search(text):
+        if not has_error_words and _SUCCESS.search(text):
             return True
     return False
 
 
-def _is_trouble(said: Said) -> bool:
-    return said.line.level in ("error", "fatal") or bool(_TROUBLE.search(said.line.message, 0, 1000))
+def _shows_error(said: Said) -> bool:
+    return said.line.level in ("error", "fatal") or bool(_ERROR_WORDS.search(said.line.message, 0, 1000))
 
 
 def _ends_fatally(lines: Sequence[Said]) -> bool:
-    troubled = (said for said in lines[-_NEAR:] if said.line.level == "fatal" or _TROUBLE.search(said.text, 0, 1000))
-    return not _ends_well(lines) and any(parse_error([said.text]).weight is Weight.FATAL for said in troubled)
+    has_error_words = (
+        said for said in lines[-_NEARBY_LINES:] if said.line.level == "fatal" or _ERROR_WORDS.search(said.text, 0, 1000)
+    )
+    return not _ends_with_success(lines) and any(
+        parse_error([said.text]).weight is Weight.FATAL for said in has_error_words
+    )
 
 
-def _goes_on_logging(lines: Sequence[Said]) -> bool:
-    """Some programs call an error fatal that ends only one request."""
-    return sum(said.line.level in ("info", "debug") for said in lines) > _NEAR
+def _keeps_logging(lines: Sequence[Said]) -> bool:
+    """Whether normal logging continues. Some programs log `fatal` for an error that ends only one request."""
+    return sum(said.line.level in ("info", "debug") for said in lines) > _NEARBY_LINES
 
 
-def _has_settled(lines: Sequence[Said]) -> bool:
+def _got_past_startup(lines: Sequence[Said]) -> bool:
     times = [said.line.time for said in lines if said.line.time is not None]
-    return len(lines) >= _SETTLED or (bool(times) and times[-1] - times[0] >= _SETTLED) or _ends_well(lines)
+    return (
+        len(lines) >= _STARTUP_LENGTH
+        or (bool(times) and times[-1] - times[0] >= _STARTUP_LENGTH)
+        or _ends_with_success(lines)
+    )
 
 
 def _since_start(lines: Sequence[Said]) -> Sequence[Said]:

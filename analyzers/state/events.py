@@ -1,14 +1,14 @@
-"""Whether what an event complains of is over."""
+"""Decides whether the problem that an event reports is over."""
 
 from analyzers.read.message import Recurrence
 from analyzers.state.health import Health, health
-from analyzers.state.repetition import goes_on
+from analyzers.state.repetition import still_repeats
 from bundle.model import Bundle, Event, Pod, Ref
 
 _SLACK = 60  # Seconds. Events and objects are not read at the same instant.
-_EVENT_SLACK = 330  # The API takes a repeating event only every five minutes.
-_LONG_SILENT = 3 * _EVENT_SLACK
-_ONE_TABLE = 10  # Lines. Events that name no subject and stand this close are about the same one.
+_EVENT_SLACK = 330  # A repeating event is written to the API server only every five minutes.
+_LONG_SILENCE = 3 * _EVENT_SLACK
+_SAME_TABLE_LINES = 10  # Lines. Events that name no subject and are this close are about the same object.
 
 _BEFORE_CONTAINERS = frozenset(
     {"FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady", "FailedMapVolume"}
@@ -18,39 +18,42 @@ _STILL_CREATING = frozenset({"ContainerCreating", "PodInitializing", ""})
 
 
 def event_is_over(bundle: Bundle, event: Event) -> bool:
-    """Whether the bundle shows that what an event complains of has passed."""
+    """Whether the bundle shows that the problem which an event reports has ended."""
     subject = bundle.find(event.subject)
-    if isinstance(subject, Pod) and _moved_past(subject, event):
+    if isinstance(subject, Pod) and _reached_later_stage(subject, event):
         return True
     state = health(bundle, event.subject)
     if state is Health.UNKNOWN and _succeeded_since(bundle, event):
         return True
-    # Where the sender listed the pods in question, another pod's long-silent events are left over from earlier.
-    of_a_pod = event.subject is not None and event.subject.kind == "Pod"
-    if of_a_pod and bundle.listed_anywhere("Pod") and went_quiet(bundle, event.subject):
+    # The sender listed the pods that matter. Events of another pod that stopped long ago are leftovers.
+    about_pod = event.subject is not None and event.subject.kind == "Pod"
+    if about_pod and bundle.listed_anywhere("Pod") and went_quiet(bundle, event.subject):
         return True
     if state is Health.WELL and event.reason in _BEFORE_BINDING:
         return True
     if state is Health.WELL:
-        return event.count < 3 or not goes_on(Recurrence(event.count, event.first_age, event.age), _EVENT_SLACK)
+        return event.count < 3 or not still_repeats(Recurrence(event.count, event.first_age, event.age), _EVENT_SLACK)
     return state is Health.GONE
 
 
 def went_quiet(bundle: Bundle, ref: Ref | None) -> bool:
-    """Whether the events about an unseen pod ended long before others. A pod that is still stuck repeats them."""
-    # A pod that only `describe node` lists is as good as unseen.
+    """Whether the events about a pod of unknown state stopped long before the latest event of the input.
+
+    A pod that is still stuck repeats its events.
+    """
+    # A pod that appears only in `describe node` has an unknown state too.
     if ref is None or (bundle.find(ref) and health(bundle, ref) is not Health.UNKNOWN):
         return False
     ages = [event.age for event in bundle.events_about(ref) if event.age is not None]
-    return bool(ages) and min(ages) > bundle.derived(_latest_event) + _LONG_SILENT
+    return bool(ages) and min(ages) > bundle.derived(_latest_event_age) + _LONG_SILENCE
 
 
-def _latest_event(bundle: Bundle) -> float:
+def _latest_event_age(bundle: Bundle) -> float:
     return min((event.age for event in bundle.events if event.age is not None), default=0)
 
 
 def _succeeded_since(bundle: Bundle, event: Event) -> bool:
-    """Where the object itself was not seen, a later event of a later stage shows that it got past this one."""
+    """For an object that is not in the input: whether a later event shows that it reached a later stage."""
     if event.reason == "FailedScheduling" and event.subject and event.age is not None:
         later = (other for other in bundle.events_about(event.subject) if (other.age or 0) < event.age)
         return any(other.reason in (*_BEFORE_CONTAINERS, "Scheduled", "Pulling", "Started") for other in later)
@@ -59,7 +62,7 @@ def _succeeded_since(bundle: Bundle, event: Event) -> bool:
     success = bundle.derived(_latest_successes).get(event.subject)
     if success is None or (success.age or 0) > (event.age or 0):
         return False
-    return event.subject is not None or 0 < success.sighting.line - event.sighting.line <= _ONE_TABLE
+    return event.subject is not None or 0 < success.sighting.line - event.sighting.line <= _SAME_TABLE_LINES
 
 
 def _latest_successes(bundle: Bundle) -> dict[Ref | None, Event]:
@@ -67,8 +70,8 @@ def _latest_successes(bundle: Bundle) -> dict[Ref | None, Event]:
     return {event.subject: event for event in sorted(successes, key=lambda event: -(event.age or 0))}
 
 
-def _moved_past(pod: Pod, event: Event) -> bool:
-    """A pod starts in stages, so reaching a later one ends the troubles of those before."""
+def _reached_later_stage(pod: Pod, event: Event) -> bool:
+    """Whether a pod has passed the stage of its start (scheduling, mounting, pulling) that the event is about."""
     if pod.phase == "Succeeded":
         return True
     if event.reason == "FailedScheduling":
@@ -76,7 +79,7 @@ def _moved_past(pod: Pod, event: Event) -> bool:
     if event.reason in _BEFORE_CONTAINERS:
         states = [status.current for status in pod.statuses if status.current]
         if any(state.state != "waiting" or state.reason not in _STILL_CREATING for state in states):
-            return not goes_on(Recurrence(event.count, event.first_age, event.age), _SLACK)
+            return not still_repeats(Recurrence(event.count, event.first_age, event.age), _SLACK)
     if event.reason in ("Failed", "BackOff") and "pull" in event.message.lower():
         states = [status.current for status in pod.statuses if status.current]
         return bool(states) and all(state.state != "waiting" or state.reason == "CrashLoopBackOff" for state in states)

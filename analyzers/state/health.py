@@ -1,4 +1,4 @@
-"""Whether a pod, workload, node or unit is well by its own status."""
+"""Whether a pod, workload, node or unit is healthy according to its own status."""
 
 from enum import Enum
 
@@ -6,17 +6,17 @@ from analyzers.read.conditions import is_good
 from analyzers.read.endings import closing
 from bundle.model import Bundle, Claim, Node, Object, Pod, Ref, Unit, Workload
 
-# A pod that is ready between two crashes is not well. Back-off waits five minutes at most.
-_SETTLED_AFTER = 600
-# `systemctl status` shows no count of restarts, and a unit that keeps failing runs for a moment each time.
+# Seconds. A pod that is ready between two crashes is not healthy. The back-off lasts five minutes at most.
+_STABLE_AFTER = 600
+# Seconds. `systemctl status` shows no restart count, and a unit that keeps failing runs briefly after each start.
 _BETWEEN_FAILURES = 10
 _STOP_LINES = 40
-_JOBS = ("Stopping ", "Starting ", "Started ", "Failed to start ")
+_SYSTEMD_JOB_PREFIXES = ("Stopping ", "Starting ", "Started ", "Failed to start ")
 _SHORTEST_STEADY_RUN = 120
 
 
 class Health(Enum):
-    WELL = "well"
+    WELL = "healthy"
     FAILING = "failing"
     GONE = "gone"
     UNKNOWN = "unknown"
@@ -25,14 +25,14 @@ class Health(Enum):
 def health(bundle: Bundle, ref: Ref | None) -> Health:
     if ref is None:
         return Health.UNKNOWN
-    known = bundle.derived(_memory)
+    known = bundle.derived(_health_cache)
     if ref not in known:
         known[ref] = _health(bundle, ref)
     return known[ref]
 
 
 def flapping(bundle: Bundle, pod: Pod) -> bool:
-    """Whether a pod has restarted more than once, and lately."""
+    """Whether a pod has restarted more than once, and the last restart was recent."""
     if pod.restarts < 2 or pod.phase == "Succeeded":
         return False
     since = pod.last_restart_age(bundle.captured)
@@ -40,26 +40,28 @@ def flapping(bundle: Bundle, pod: Pod) -> bool:
     if since is None:
         since = age
     elif pod.ready is not False and age is not None and since > max(_SHORTEST_STEADY_RUN, age - since):
-        # It stumbled while its neighbours were starting, and has since run longer than all those tries took.
+        # The pod restarted only while it was new, and has since run for longer than all those attempts took.
         return False
-    return since is not None and since < _SETTLED_AFTER
+    return since is not None and since < _STABLE_AFTER
 
 
 def stopped_on_request(bundle: Bundle, unit: Unit) -> bool:
-    """Some programs exit with an error when they are told to stop, which leaves their unit failed."""
+    """Whether someone stopped the unit. Some programs exit with an error on a stop, so the unit may be `failed`."""
     if unit.active != "failed":
         return unit.active == "inactive"
     lines = (said.line for log in bundle.logs_of(unit.ref) for said in closing(bundle, log, _STOP_LINES))
-    jobs = [line.message for line in lines if line.program == "systemd" and line.message.startswith(_JOBS)]
+    jobs = [
+        line.message for line in lines if line.program == "systemd" and line.message.startswith(_SYSTEMD_JOB_PREFIXES)
+    ]
     return bool(jobs) and jobs[-1].startswith("Stopping ")
 
 
-def _memory(_bundle: Bundle) -> dict[Ref, Health]:
+def _health_cache(_bundle: Bundle) -> dict[Ref, Health]:
     return {}
 
 
-def _of(well: bool | None) -> Health:
-    return Health.UNKNOWN if well is None else Health.WELL if well else Health.FAILING
+def _to_health(healthy: bool | None) -> Health:
+    return Health.UNKNOWN if healthy is None else Health.WELL if healthy else Health.FAILING
 
 
 def _health(bundle: Bundle, ref: Ref) -> Health:
@@ -69,15 +71,15 @@ def _health(bundle: Bundle, ref: Ref) -> Health:
                 return Health.UNKNOWN
             # One restart is usual at boot, when what the unit needs is not up yet.
             looping = (unit.restarts or 0) > 1 and unit.age is not None and unit.age < 60
-            return _of(unit.running and not looping)
+            return _to_health(unit.running and not looping)
         on_a_ready_node = ref.node and health(bundle, Ref("Node", "", ref.node)) is Health.WELL
         return Health.WELL if on_a_ready_node else Health.UNKNOWN
     item = bundle.find(ref)
     if item is not None and not item.is_intent:
         return _object_health(bundle, item)
     if pods := bundle.pods_by_workload.get(ref):
-        return _of(all(health(bundle, pod.ref) is not Health.FAILING for pod in pods))
-    # A host that never joined is no Node, but it is not gone.
+        return _to_health(all(health(bundle, pod.ref) is not Health.FAILING for pod in pods))
+    # A host that never joined the cluster has no Node object, but the host still exists.
     return Health.GONE if ref.kind != "Node" and bundle.absent(ref) else Health.UNKNOWN
 
 
@@ -89,18 +91,18 @@ def _object_health(bundle: Bundle, item: Object) -> Health:
     if isinstance(item, Workload):
         return _workload_health(bundle, item)
     if isinstance(item, Node):
-        return _of(item.ready)
+        return _to_health(item.ready)
     if isinstance(item, Claim):
-        return _of(item.status.get("phase") == "Bound" if "phase" in item.status else None)
+        return _to_health(item.status.get("phase") == "Bound" if "phase" in item.status else None)
     if item.deleting:
         return Health.FAILING
     verdicts = [c.status != "False" for c in item.conditions if c.type == "ScalingActive"]
     verdicts += [good for c in item.conditions if (good := is_good(c)) is not None]
-    return _of(all(verdicts) if verdicts or not item.partial else None)
+    return _to_health(all(verdicts) if verdicts or not item.partial else None)
 
 
 def _runs_steadily(bundle: Bundle, pod: Pod) -> bool:
-    """A runtime's own list of containers shows no readiness."""
+    """Whether all containers have run for a while. A container runtime's list does not show readiness."""
     ages = [
         bundle.age(status.current.started) if status.current and status.current.state == "running" else None
         for status in pod.statuses
@@ -112,7 +114,7 @@ def _runs_steadily(bundle: Bundle, pod: Pod) -> bool:
 def _workload_health(bundle: Bundle, workload: Workload) -> Health:
     if workload.kind == "Job":
         done = workload.condition("Complete")
-        return _of(bool(done and done.status == "True") or bool(workload.status.get("succeeded")))
+        return _to_health(bool(done and done.status == "True") or bool(workload.status.get("succeeded")))
     if workload.wanted is not None and workload.ready is not None and workload.ready < workload.wanted:
         return Health.FAILING
     pods = bundle.pods_by_workload.get(workload.ref, ())

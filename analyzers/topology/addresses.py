@@ -16,7 +16,7 @@ def split_address(address: str) -> tuple[str, int | None]:
 
 
 def resolve(bundle: Bundle, address: str, namespace: str = "") -> Ref | None:
-    """The Service, pod or node that an address names, as seen from a namespace."""
+    """The Service, pod or node that an address refers to, for a caller in `namespace`."""
     host = split_address(address)[0]
     if known := bundle.derived(_by_ip).get(host):
         return known
@@ -34,7 +34,7 @@ def backends(bundle: Bundle, service: Ref) -> Sequence[Ref]:
     """The workloads behind a Service, whether or not they have pods."""
     found = bundle.find(service)
     if not isinstance(found, Service) or not found.selector:
-        # Without a selector to go by, the convention of a shared name is the best there is.
+        # Without a selector, the best guess is a workload with the same name as the Service.
         named = bundle.derived(_workloads_by_name).get(service.name, ())
         return [ref for ref in named if not (ref.namespace and service.namespace) or ref.namespace == service.namespace]
     owners = [bundle.workload_of(pod.ref) for pod in bundle.pods_selected(found.selector, found.namespace)]

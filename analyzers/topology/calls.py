@@ -1,4 +1,4 @@
-"""Who calls whom: observed in errors, or declared in settings."""
+"""Finds the Services that a workload calls, from its errors or from its settings."""
 
 import re
 from collections.abc import Iterator
@@ -11,18 +11,18 @@ from analyzers.topology.specs import template_of
 from bundle.model import Bundle, Object, Ref, containers_of
 
 _HOST = re.compile(r"(?<![\w.$/-])[a-z][a-z0-9.-]*[a-z0-9](?![\w-])|(?<=//)[a-z][a-z0-9.-]*[a-z0-9]|\d+\.\d+\.\d+\.\d+")
-_DNS = ("kube-dns", "coredns", "rke2-coredns-rke2-coredns", "dns-default")
+_DNS_SERVICE_NAMES = ("kube-dns", "coredns", "rke2-coredns-rke2-coredns", "dns-default")
 
 
-class Mention(NamedTuple):
-    """A setting of a workload, and the object in which it stands."""
+class WorkloadSetting(NamedTuple):
+    """A setting of a workload, and the object (`holder`) that contains the setting."""
 
     name: str
     value: str
     holder: Object
 
 
-def called(bundle: Bundle, message: Message) -> tuple[str, Ref | None]:
+def address_and_target(bundle: Bundle, message: Message) -> tuple[str, Ref | None]:
     """The address that an error is about, and the Service, pod or node behind it."""
     namespace = message.subject.namespace if message.subject else ""
     resolved = ((address, resolve(bundle, address, namespace)) for address in message.addresses)
@@ -30,25 +30,26 @@ def called(bundle: Bundle, message: Message) -> tuple[str, Ref | None]:
 
 
 def target_of(bundle: Bundle, message: Message) -> Ref | None:
-    return called(bundle, message)[1]
+    return address_and_target(bundle, message)[1]
 
 
-def settings_of(bundle: Bundle, workload: Ref) -> Iterator[Mention]:
-    """Its variables and arguments, and the entries of the ConfigMaps that it loads."""
+def settings_of(bundle: Bundle, workload: Ref) -> Iterator[WorkloadSetting]:
+    """A workload's environment variables and arguments, and the entries of the ConfigMaps that it uses."""
     holder, spec = template_of(bundle, workload)
     if holder is None:
         return
     for container in containers_of(spec):
         for entry in container.get("env") or ():
             if entry.get("value"):
-                yield Mention(str(entry.get("name")), str(entry["value"]), holder)
+                yield WorkloadSetting(str(entry.get("name")), str(entry["value"]), holder)
         for word in (*(container.get("command") or ()), *(container.get("args") or ())):
-            yield Mention("its command", str(word), holder)
+            yield WorkloadSetting("its command", str(word), holder)
     for ref in named_objects(bundle, spec, workload.namespace):
         if ref.kind == "ConfigMap" and ref.name != "kube-root-ca.crt" and (config := bundle.find(ref)):
             data = config.get("data")
             yield from (
-                Mention(key, str(value), config) for key, value in (data if isinstance(data, dict) else {}).items()
+                WorkloadSetting(key, str(value), config)
+                for key, value in (data if isinstance(data, dict) else {}).items()
             )
 
 
@@ -60,4 +61,4 @@ def declared_calls(bundle: Bundle, workload: Ref) -> list[Ref]:
 
 
 def dns_services(bundle: Bundle) -> list[Ref]:
-    return [service.ref for service in bundle.all("Service") if service.name in _DNS]
+    return [service.ref for service in bundle.all("Service") if service.name in _DNS_SERVICE_NAMES]

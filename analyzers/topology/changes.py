@@ -16,10 +16,10 @@ from bundle.model import Bundle, Clock, Object, Quote, Ref
 from bundle.model.hosts import HelmRevision
 from bundle.model.times import parse_time
 
-# Their edits are rollouts, or are written by programs all the time.
-_NOT_EDITED = frozenset({"Pod", "ReplicaSet", "ControllerRevision", "Lease", "Job", "CSINode", "Event"})
+# Edits to these kinds are ignored: they are reported as rollouts, or programs make them all the time.
+_KINDS_WITHOUT_EDITS = frozenset({"Pod", "ReplicaSet", "ControllerRevision", "Lease", "Job", "CSINode", "Event"})
 _REVISION = "deployment.kubernetes.io/revision"
-_A_ROLLOUT = 300  # Seconds
+_ROLLOUT_DURATION = 300  # Seconds
 _SAME_CHANGE = 10  # Seconds between a workload's edit and the rollout that it starts.
 
 
@@ -29,35 +29,35 @@ class Change:
     subject: Ref
     summary: str
     quote: Quote
-    #: What differs from before, masked. It is worked out only for the changes that are shown.
+    #: Returns what changed, with secrets masked. It is computed only for the changes that are shown.
     details: Callable[[], list[str]] = list
     kind: Literal["rollout", "edit", "creation", "release", "node"] = "node"
     actor: str = ""
 
 
 def changes(bundle: Bundle) -> list[Change]:
-    """Oldest first."""
-    kinds = (kind for kind in bundle.kinds if kind.partition(".")[0] not in _NOT_EDITED)
+    """All changes in the bundle, the oldest first."""
+    kinds = (kind for kind in bundle.kinds if kind.partition(".")[0] not in _KINDS_WITHOUT_EDITS)
     edits = (change for kind in kinds for item in bundle.all(kind) for change in _edits(bundle, item))
     rollouts = (change for owner in bundle.derived(_revisions) for change in _rollouts(bundle, owner))
-    found = (*rollouts, *edits, *_helm_releases(bundle), *bundle.derived(_on_nodes), *_cluster_versions(bundle))
+    found = (*rollouts, *edits, *_helm_releases(bundle), *bundle.derived(_node_changes), *_cluster_versions(bundle))
     return sorted(found, key=lambda change: (change.time, change.subject))
 
 
 def changes_of(bundle: Bundle, ref: Ref) -> list[Change]:
-    """What happened to one object, its creation included. A node's units count as the node."""
+    """The changes of one object, including its creation. A node's changes include those of its units."""
     return list(bundle.derived(_changes_by_object)(ref))
 
 
 def _changes_by_object(bundle: Bundle) -> Callable[[Ref], list[Change]]:
-    """Many failing workloads share a node or a ConfigMap."""
+    """Caches `_changes_of`, because many failing workloads share a node or a ConfigMap."""
     return cache(partial(_changes_of, bundle))
 
 
 def _changes_of(bundle: Bundle, ref: Ref) -> list[Change]:
     found = [*_rollouts(bundle, ref)]
     if ref.kind == "Node":
-        found += (item for item in bundle.derived(_on_nodes) if ref.name in (item.subject.name, item.subject.node))
+        found += (item for item in bundle.derived(_node_changes) if ref.name in (item.subject.name, item.subject.node))
     if item := bundle.find(ref):
         found += (*_edits(bundle, item), *_scalings(bundle, item))
         if (created := bundle.time_at(bundle.age(item))) is not None:
@@ -73,30 +73,33 @@ def _edits(bundle: Bundle, item: Object) -> Iterator[Change]:
         if all(abs(edit.time - time) > _SAME_CHANGE for time in rolled_out):
             summary = f"{item.ref} was changed by {edit.actor}"
             details = partial(edited_fields, bundle, item, edit)
-            quote = item.cite(*_last_keys(edit.fields))
+            quote = item.cite(*_leaf_keys(edit.fields))
             yield Change(edit.time, item.ref, summary, quote, details, "edit", edit.actor)
 
 
 def _scalings(bundle: Bundle, item: Object) -> Iterator[Change]:
-    """`kubectl scale` leaves no time in the object. A rollout scales too, one pod or a few at a time."""
+    """Finds scalings in events, because `kubectl scale` leaves no time in the object.
+
+    A rollout also scales ReplicaSets, so events near a rollout or near the object's creation are skipped.
+    """
     events = [event for event in bundle.events_about(item.ref) if event.reason == "ScalingReplicaSet"]
     events = [event for event in events if bundle.age(item) is not None]
-    made = bundle.time_at(bundle.age(item)) or 0
+    created = bundle.time_at(bundle.age(item)) or 0
     rollouts = [change.time for change in _rollouts(bundle, item.ref)] if events else []
     for event in events:
         time = bundle.time_at(event.age)
         if (
             time is not None
-            and abs(time - made) > _SAME_CHANGE
-            and not any(-_SAME_CHANGE <= time - other <= _A_ROLLOUT for other in rollouts)
+            and abs(time - created) > _SAME_CHANGE
+            and not any(-_SAME_CHANGE <= time - other <= _ROLLOUT_DURATION for other in rollouts)
         ):
             yield Change(time, item.ref, f"{item.ref} was scaled", event.cite(), partial(list, [event.message]), "edit")
 
 
-def _last_keys(fields: Mapping[str, Any]) -> Iterator[str]:
+def _leaf_keys(fields: Mapping[str, Any]) -> Iterator[str]:
     for key, inner in fields.items():
         if inner and isinstance(inner, dict):
-            yield from _last_keys(inner)
+            yield from _leaf_keys(inner)
         elif key.startswith("f:"):
             yield key[2:]
 
@@ -119,7 +122,7 @@ def _rollouts(bundle: Bundle, owner: Ref) -> Iterator[Change]:
     edits = edits_of(workload) if revisions and (workload := bundle.find(owner)) else []
     for old, new in pairwise(revisions):
         time = bundle.time_at(bundle.age(new)) or 0
-        # Going back to an earlier template brings its old revision back, so only the edit tells when.
+        # A rollback reuses the old revision, so only the edit shows when the rollback happened.
         if time < (bundle.time_at(bundle.age(old)) or 0):
             if not edits or new is not revisions[-1]:
                 continue
@@ -149,8 +152,8 @@ def _helm_releases(bundle: Bundle) -> Iterator[Change]:
             yield Change(created, record.ref, summary, record.cite(), kind="release")
 
 
-def _on_nodes(bundle: Bundle) -> list[Change]:
-    return [*_boots(bundle), *_versions(bundle)]
+def _node_changes(bundle: Bundle) -> list[Change]:
+    return [*_boots(bundle), *_unit_version_changes(bundle)]
 
 
 def _boots(bundle: Bundle) -> Iterator[Change]:
@@ -169,10 +172,10 @@ def _cluster_versions(bundle: Bundle) -> Iterator[Change]:
         for entry in item.get("status.history", ()):
             if started := parse_time(entry.get("startedTime")):
                 version = str(entry.get("version"))
-                yield Change(started, item.ref, f"The cluster began moving to version {version}", item.cite(version))
+                yield Change(started, item.ref, f"The cluster began an update to version {version}", item.cite(version))
 
 
-def _versions(bundle: Bundle) -> Iterator[Change]:
+def _unit_version_changes(bundle: Bundle) -> Iterator[Change]:
     announced: dict[tuple[Ref, str], list[Message]] = {}
     for notice in reading_of(bundle).notices:
         if (
@@ -191,4 +194,4 @@ def _new_versions(bundle: Bundle, unit: Ref, notices: Sequence[Message]) -> Iter
         before, after = old.captures["version"], new.captures["version"]
         if before != after:
             time = bundle.time_at(new.seen.first_age) or 0
-            yield Change(time, unit, f"The {unit} went from {before} to {after}", new.evidence[-1])
+            yield Change(time, unit, f"The {unit} changed its version from {before} to {after}", new.evidence[-1])

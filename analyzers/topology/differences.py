@@ -1,4 +1,4 @@
-"""What differs between two versions of an object's fields, in words."""
+"""Describes the differences between two versions of an object's fields."""
 
 import json
 import re
@@ -8,25 +8,27 @@ from typing import Any
 from bundle.model import Bundle
 from bundle.redact import Masker, mask, without_placeholders
 
-_CHURN = re.compile(r"pod-template-hash|controller-revision-hash|controller-uid|creationTimestamp|\$patch")
+_ALWAYS_DIFFERENT = re.compile(r"pod-template-hash|controller-revision-hash|controller-uid|creationTimestamp|\$patch")
 _LONGEST_VALUE = 120
 
 
 def differences(
     old: Mapping[str, Any], new: Mapping[str, Any], *, partial: bool = False, within: Bundle | None = None
 ) -> list[str]:
-    """One line for each field. Of `partial` objects, only the fields that both show are compared.
+    """One line for each field that differs. For `partial` objects, only fields that both sides have are compared.
 
-    Secrets are masked first. Two of them can be told apart only `within` one bundle.
+    Secrets are masked first. A changed secret is detected only if both sides come from the bundle given as `within`.
     """
     if old == new:
         return []
     before, after = (dict(_leaves(_masked(side, within), "")) for side in (old, new))
-    paths = [path for path in before | after if not _CHURN.search(path)]
+    paths = [path for path in before | after if not _ALWAYS_DIFFERENT.search(path)]
     if partial:
         paths = [path for path in paths if path in before and path in after]
     return [
-        _described(path, before.get(path), after.get(path)) for path in paths if before.get(path) != after.get(path)
+        _describe_difference(path, before.get(path), after.get(path))
+        for path in paths
+        if before.get(path) != after.get(path)
     ]
 
 
@@ -50,7 +52,7 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
         yield path, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _described(path: str, old: str | None, new: str | None) -> str:
+def _describe_difference(path: str, old: str | None, new: str | None) -> str:
     if old is None or new is None:
         return f"{path}: {'added' if old is None else 'removed'} {_short(old or new or '')}"
     if "\n" in old + new:

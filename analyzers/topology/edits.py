@@ -1,4 +1,4 @@
-"""Edits to one object, from the record that the API server keeps of who last wrote which field."""
+"""The edits to one object, from `managedFields`, where the API server records who last wrote each field."""
 
 import json
 import re
@@ -11,12 +11,12 @@ from bundle.model import Bundle, Object
 from bundle.model.times import parse_time
 from bundle.redact import Masker
 
-# These write all the time, and what they write follows from someone else's change.
+# These controllers write all the time, and their writes only follow from someone else's change.
 _CONTROLLERS = re.compile(
     r"kube-(?:controller-manager|scheduler|apiserver)|kubelet|k3s|rke2|flanneld|calico|cilium|.*-controller$"
 )
-_WITH_ITS_CREATION = 2  # Seconds.
-_FEW_FIELDS = 6  # A writer that owns more has applied the whole object, and any of them may be what it changed.
+_CREATION_WINDOW = 2  # Seconds. A write this soon after the creation is part of the creation.
+_MOST_FIELDS_LISTED = 6  # A writer that owns more fields has applied the whole object, so the changed field is unknown.
 _LONGEST_VALUE = 60
 
 
@@ -46,7 +46,7 @@ class Edit(NamedTuple):
 
 
 def writers_of(item: Object) -> list[Edit]:
-    """Everyone who has written more than the object's status and annotations, the latest last."""
+    """The last write of each field manager, oldest first. Writes to only the status or annotations are left out."""
     try:
         entries = _decode(item.json).metadata.managed_fields if b'"managedFields"' in item.json else []
     except msgspec.ValidationError:
@@ -63,16 +63,16 @@ def writers_of(item: Object) -> list[Edit]:
 
 
 def edits_of(item: Object) -> list[Edit]:
-    """What people and their tools have written since the object was made."""
-    made = (item.created or 0) + _WITH_ITS_CREATION
-    return [edit for edit in writers_of(item) if edit.time > made and not _CONTROLLERS.match(edit.actor)]
+    """The edits that people and their tools, but not controllers, have made since the object was created."""
+    created = (item.created or 0) + _CREATION_WINDOW
+    return [edit for edit in writers_of(item) if edit.time > created and not _CONTROLLERS.match(edit.actor)]
 
 
 def edited_fields(bundle: Bundle, item: Object, edit: Edit) -> list[str]:
-    """Each with its present value, masked. The value before is not recorded anywhere."""
+    """The edited fields, each with its present value, masked. Kubernetes does not record the earlier value."""
     masked = bundle.derived(Masker).fields(item.data, item.kind)
     found = list(_values(edit.fields, masked, ""))
-    if len(found) > _FEW_FIELDS:
+    if len(found) > _MOST_FIELDS_LISTED:
         return []
     secret = item.kind == "Secret"
     return [

@@ -1,4 +1,7 @@
-"""The objects that a spec names. It goes by how Kubernetes APIs name such fields, so it serves custom resources too."""
+"""Finds the objects that a spec refers to.
+
+The search uses Kubernetes' naming conventions for such fields, so it also works for custom resources.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +14,7 @@ _DEEPEST = 12
 
 
 def named_objects(bundle: Bundle, spec: Any, namespace: str) -> list[Ref]:
-    """A Secret, a ConfigMap or a claim counts even if the input lacks it."""
+    """The objects that a spec refers to. A Secret, ConfigMap or claim is included even if the input lacks it."""
     return list(dict.fromkeys(_walk(bundle, "", spec, namespace, 0)))
 
 
@@ -21,15 +24,17 @@ def _walk(bundle: Bundle, key: str, value: Any, namespace: str, depth: int) -> I
             yield from _walk(bundle, key, item, namespace, depth + 1)
     elif isinstance(value, dict) and depth < _DEEPEST:
         if isinstance(name := value.get("name"), str) and key not in ("volumes", "metadata"):
-            yield from _named(bundle, str(value.get("kind") or key), name, str(value.get("namespace") or namespace))
+            yield from _refs_for_field(
+                bundle, str(value.get("kind") or key), name, str(value.get("namespace") or namespace)
+            )
         for inner, item in value.items():
             yield from _walk(bundle, str(inner), item, namespace, depth + 1)
     elif isinstance(value, str) and key.endswith(("Name", "Ref", "Secret")) and key != "nodeName":
-        yield from _named(bundle, key, value, namespace)
+        yield from _refs_for_field(bundle, key, value, namespace)
 
 
-def _named(bundle: Bundle, field: str, name: str, namespace: str) -> Iterator[Ref]:
-    kinds = bundle.derived(_kinds)
+def _refs_for_field(bundle: Bundle, field: str, name: str, namespace: str) -> Iterator[Ref]:
+    kinds = bundle.derived(_kinds_by_word)
     stems = (field.removesuffix(suffix) for suffix in _SUFFIXES if field.endswith(suffix))
     # `tlsSecretName` and `imagePullSecrets` end in their kind.
     endings = (stem[at:].lower() for stem in stems for at in range(len(stem)) if not at or stem[at].isupper())
@@ -41,7 +46,7 @@ def _named(bundle: Bundle, field: str, name: str, namespace: str) -> Iterator[Re
             yield ref
 
 
-def _kinds(bundle: Bundle) -> dict[str, list[str]]:
+def _kinds_by_word(bundle: Bundle) -> dict[str, list[str]]:
     found = {word: [kind] for word, kind in _KINDS.items()}
     for kind in bundle.kinds:
         if kind not in (known := found.setdefault(kind.partition(".")[0].lower(), [])):

@@ -1,4 +1,4 @@
-"""A pod's spec as far as any part of the input shows it."""
+"""Assembles a pod's spec from all parts of the input that show it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from bundle.model import Bundle, Object, Pod, Quote, Ref, Workload
 
 
 def pod_spec(bundle: Bundle, pod: Pod) -> Mapping[str, Any]:
-    """`describe` leaves out affinity, DNS settings and more, which the workload or its manifest may show."""
+    """A pod's spec, completed from its workload or manifest. `describe` omits affinity, DNS settings and more."""
     spec: dict[str, Any] = {}
     for source in reversed(_sources(bundle, pod)):
         spec |= source.template.get("spec") or {} if isinstance(source, Workload) else source.get("spec", {})
@@ -21,7 +21,7 @@ def cite_spec(bundle: Bundle, pod: Pod, key: str, *needles: str) -> Quote:
 
 
 def _sources(bundle: Bundle, pod: Pod) -> list[Object]:
-    """The most trusted first."""
+    """The objects that show a pod's spec, the most reliable first."""
     if not pod.partial:
         return [pod]
     owner = bundle.find(bundle.workload_of(pod.ref))
@@ -29,7 +29,7 @@ def _sources(bundle: Bundle, pod: Pod) -> list[Object]:
 
 
 def template_of(bundle: Bundle, workload: Ref) -> tuple[Object | None, Mapping[str, Any]]:
-    """The object that shows how a workload's pods are made, and their spec."""
+    """The pod spec of a workload, and the object that it was read from: the workload itself or one of its pods."""
     item = bundle.find(workload)
     if isinstance(item, Workload) and isinstance(spec := item.template.get("spec"), dict) and spec.get("containers"):
         return item, spec

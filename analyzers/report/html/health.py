@@ -1,4 +1,4 @@
-"""The rows of the node and workload tables, those that need attention first."""
+"""The rows of the node and workload tables. Rows that need attention come first."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from bundle.model import Bundle, Node, Pod, Ref, Workload
 class Row(NamedTuple):
     state: str
     cells: Sequence[str]
-    #: The best-ranked current finding that is about it.
+    #: The highest-ranked current finding about the row's object.
     finding: Finding | None
 
 
@@ -51,7 +51,7 @@ def workload_rows(bundle: Bundle, analysis: Analysis) -> list[Row]:
 
 
 def _row(state: Health, cells: Sequence[str], finding: Finding | None) -> Row:
-    """A status can say Ready although a current finding is about the object."""
+    """Builds a row. Its state is `affected` if a current finding is about an object whose status does not fail."""
     return Row("affected" if finding and state is not Health.FAILING else state.value, cells, finding)
 
 
@@ -63,7 +63,7 @@ def _readiness(bundle: Bundle, ref: Ref, pods: Sequence[Pod]) -> str:
 
 
 def _by_subject(bundle: Bundle, analysis: Analysis) -> dict[Ref, Finding]:
-    """A finding about a unit also concerns its node, and one about a pod its workload."""
+    """The highest-ranked finding for each node and workload. A unit counts as its node, a pod as its workload."""
     return {
         Ref("Node", "", ref.node) if ref.kind == "Unit" else bundle.workload_of(ref): finding
         for finding in reversed(analysis.findings)

@@ -1,4 +1,4 @@
-"""Fills the page's template. All from the bundle is escaped, and only our own style and script may run."""
+"""Fills the page's template. All text from the bundle is escaped, and only our own style and script may run."""
 
 import base64
 import hashlib
@@ -12,9 +12,9 @@ from markupsafe import Markup
 from analyzers.findings.analysis import Finding
 from analyzers.findings.cautions import mark_of
 from analyzers.report import commands
+from analyzers.report.html.context_lines import ContextLines
 from analyzers.report.html.health import node_rows, workload_rows
 from analyzers.report.html.search import SearchWords
-from analyzers.report.html.surroundings import Surroundings
 from analyzers.report.html.timeline import clock, lay_out
 from analyzers.report.outline import CERTAINTY, Outline, counted
 from analyzers.report.proof import Marked, caption
@@ -29,7 +29,7 @@ _FINDINGS_IN_BRIEF = 4000
 _ROWS = 500
 _LEADING_CAUSES = 12
 _CHANGES = 40
-_WITH_SURROUNDINGS = 3
+_EVIDENCE_WITH_CONTEXT = 3
 
 
 class Section(NamedTuple):
@@ -44,7 +44,7 @@ def render_html(outline: Outline) -> str:
     style, script = ((_HERE / name).read_text("utf-8") for name in ("report.css", "report.js"))
     sections = {section.id: section for section in _sections(outline)}
     on_page = {finding.id: finding for section in sections.values() for finding in section.findings}
-    # What the leading causes link to comes first, so that those links open to something.
+    # The findings that the top causes link to are shown in full first, so that those links lead to details.
     leading = analysis.causes[:_LEADING_CAUSES]
     linked = [branch.finding for cause in leading for branch in outline.tree(cause) if branch.finding]
     ranked = {item.id: item for item in (*leading, *linked, *outline.noise[:_LEADING_CAUSES], *on_page.values())}
@@ -63,7 +63,9 @@ def render_html(outline: Outline) -> str:
         numbers={cause.id: number for number, cause in enumerate(analysis.causes, start=1)},
         words=words,
         unsearched=search.exhausted,
-        surroundings=Surroundings(outline, [one for item in in_full for one in item.evidence[:_WITH_SURROUNDINGS]]),
+        context_lines=ContextLines(
+            outline, [one for item in in_full for one in item.evidence[:_EVIDENCE_WITH_CONTEXT]]
+        ),
         timeline=lay_out(outline),
         changes=bundle.derived(changes)[::-1],
         most_changes=_CHANGES,
@@ -102,12 +104,12 @@ def _sections(outline: Outline) -> Iterator[Section]:
         ("causes", "Causes", outline.analysis.causes),
         ("symptoms", "What the causes led to", outline.symptoms),
         ("noise", "Looks alarming, but is harmless", outline.noise),
-        ("history", "Over by now", outline.history),
-        ("notes", "Seen, but nothing fails with it", outline.notes),
+        ("history", "Problems that have ended", outline.history),
+        ("notes", "Minor findings, not linked to any failure", outline.notes),
     )
     room = _FINDINGS_IN_BRIEF
     for name, heading, findings in groups:
-        # No group may take all the room from those after it.
+        # Each group gets at most two thirds of the remaining room, so that later groups get some too.
         kept = findings[: room * 2 // 3]
         room -= len(kept)
         if findings:

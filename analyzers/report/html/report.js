@@ -31,7 +31,7 @@ function filter() {
   document.getElementById("matches").textContent = filtering ? `${shown} of ${items.length} entries match.` : "";
 }
 
-// The address holds either the filter, as #search=…&severity=…, or the id of a place.
+// The URL's fragment holds either the filter, as #search=…&severity=…, or the id of an element.
 function filterAndRecord() {
   filter();
   const state = new URLSearchParams([search, severity].filter(({ value }) => value).map(({ id, value }) => [id, value]));

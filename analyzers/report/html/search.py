@@ -1,4 +1,4 @@
-"""The words by which the page's search finds each finding, also where the page does not show them."""
+"""The words that the page's search matches for each finding, including words that the page does not show."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,10 @@ _MOST_CHARACTERS = 1_200_000
 
 
 class SearchWords:
-    """Ask in order of importance: the words take room in the page, and `exhausted` counts those who got none."""
+    """Hands out search words until a size limit is reached, so call `of` for the important findings first.
+
+    `exhausted` counts the findings that got no words.
+    """
 
     def __init__(self) -> None:
         self._room = _MOST_CHARACTERS

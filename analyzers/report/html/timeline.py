@@ -43,11 +43,11 @@ class Timeline(NamedTuple):
     left_out: int
     start: float
     end: float
-    #: When the first cause that has a time began.
+    #: When the first cause with a known time began.
     onset: float | None
 
     def x(self, time: float) -> float:
-        """A percentage of the axis. It is negative for a time before the axis begins."""
+        """The position of a time, as a percentage of the axis. It is negative for a time before the axis begins."""
         return round((time - self.start) / (self.end - self.start) * 100, 2)
 
     def from_onset(self, time: float) -> str:
@@ -69,7 +69,7 @@ def clock(time: float) -> str:
 
 
 def lay_out(outline: Outline) -> Timeline | None:
-    """The onsets, and of all else what is nearest to the first cause's onset."""
+    """Builds the timeline: when each cause began, and the changes and warnings nearest to the first cause's start."""
     bundle, causes = outline.bundle, outline.analysis.causes[:_MOST_CAUSES]
     if bundle.captured is None:
         return None
@@ -78,12 +78,12 @@ def lay_out(outline: Outline) -> Timeline | None:
     centre = bundle.captured if onset is None else onset
 
     def distance(time: float) -> float:
-        # What came before the onset may explain it, so it counts as nearer.
+        # An entry before the onset may explain the fault, so it counts as nearer than an entry after it.
         return centre - time if time <= centre else 4 * (time - centre)
 
-    lined_up = [change for cause in causes[:3] for change, _ in outline.changes_before(cause)[:2]]
+    related = [change for cause in causes[:3] for change, _ in outline.changes_before(cause)[:2]]
     every = bundle.derived(changes)
-    nearest = sorted(every, key=lambda change: (not any(change is one for one in lined_up), distance(change.time)))
+    nearest = sorted(every, key=lambda change: (not any(change is one for one in related), distance(change.time)))
     changed = [
         Moment(change.time, "change", change.summary, quote=change.quote, details=change.details())
         for change in nearest[:_MOST_OTHERS]
@@ -93,9 +93,9 @@ def lay_out(outline: Outline) -> Timeline | None:
     if not moments:
         return None
     end = max(bundle.captured, *(moment.until or moment.time for moment in moments))
-    # One old row would squeeze all the others into a point, so it is marked as lying before the axis.
-    reach = max(3 * (end - centre), _LOOK_BACK)
-    first = next((moment.time for moment in moments if end - moment.time <= reach), moments[0].time)
+    # One old row would squeeze all other rows into a point, so the axis starts later and that row is marked "earlier".
+    longest_span = max(3 * (end - centre), _LOOK_BACK)
+    first = next((moment.time for moment in moments if end - moment.time <= longest_span), moments[0].time)
     start = end - max((end - first) * 1.05, _SHORTEST_SPAN)
     left_out = len(every) + len(warnings) + len(onsets) - len(moments)
     return Timeline(moments, left_out, start, end, onset)

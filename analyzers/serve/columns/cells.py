@@ -1,4 +1,4 @@
-"""What the columns of all kinds are made of."""
+"""The building blocks for the columns of all kinds."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The columns of what makes, scales and protects pods."""
+"""The columns of the objects that create, scale and protect pods."""
 
 from analyzers.serve.columns.cells import AGE, NAME, NONE, Column, Subject, field, joined, selector_text, short_duration
 from bundle.model import dig

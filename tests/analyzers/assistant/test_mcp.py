@@ -83,7 +83,7 @@ def test_dependencies_and_peers(ask):
     assert [
         item["name"] for item in ask("dependencies", name="broken/pvc/data")["items"] if "needed by" in item["relation"]
     ] == ["broken/Pod/db"]
-    assert [pod["health"] for pod in ask("peers", name="shop/deploy/web")["items"]] == ["well", "well"]
+    assert [pod["health"] for pod in ask("peers", name="shop/deploy/web")["items"]] == ["healthy", "healthy"]
     assert all(item["place"] for item in ask("peers", name="node/node2")["items"])
 
 

@@ -99,7 +99,7 @@ def test_timeline_merges_changes_and_errors(kubecase, case, toy_rules):
 
 def test_the_report_lines_a_rollout_up_with_the_onset(kubecase, case, toy_rules):
     text = kubecase("analyze", case, "--rules", toy_rules).stdout
-    assert "Deployment mill/loom was rolled out as loom-new, 60 seconds before the onset" in text
+    assert "Deployment mill/loom was rolled out as loom-new, 60 seconds before the fault began" in text
     assert "containers[main].image: loom:1 -> loom:2" in text
 
 

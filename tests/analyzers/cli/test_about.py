@@ -45,7 +45,7 @@ def about(kubecase, toy_rules, tmp_path):
         (
             "https://www.mill.example/print/7?x=1",
             "toy/cracked",
-            "Service mill/press (www.mill.example/print goes to it)",
+            "Service mill/press (www.mill.example/print is routed to it)",
         ),
         ("https://www.mill.example/printer", "toy/jammed", "Service mill/loom"),
         ("Since noon https://WWW.mill.example/print, gives 502.", "toy/cracked", "Ingress mill/front"),

@@ -124,7 +124,7 @@ def test_an_old_change_is_the_cause_when_only_the_pod_that_started_since_fails()
     logs = {"web-1": log(), "web-2": log(UNBALANCED, length=300)}
     found = analysis(deployment, *pods, settings(3 * 3600, MODE="strict"), logs=logs)
     assert leading(found) == ("change/edit", "ConfigMap/settings")
-    assert "The 1 pod that started since then fails; the 1 older pod is well." in found.causes[0].explanation
+    assert "The 1 pod that started after the change fails. The 1 older pod is healthy." in found.causes[0].explanation
 
 
 def test_a_changed_secret_is_named_and_never_shown():
@@ -165,7 +165,7 @@ def test_failures_that_share_a_node_are_that_nodes():
         *nodes, *pods, logs={f"web-{number}": log(UNBALANCED if number > 1 else None) for number in range(4)}
     )
     assert leading(found) == ("peers/node", "Node/node-b")
-    assert "All 2 failing pods run on node-b, and the 2 on node-a are well." in found.causes[0].explanation
+    assert "All 2 failing pods run on node-b. The 2 pods on node-a are healthy." in found.causes[0].explanation
     assert "kernelVersion is 6.9, instead of 6.1" in found.causes[0].explanation
 
 

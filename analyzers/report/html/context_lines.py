@@ -8,9 +8,9 @@ from analyzers.report.outline import Outline
 from bundle.model import Bundle, Evidence, Fact, Sighting
 from bundle.redact import Masker
 
-_REACH = 3
-# A secret may stand some lines below what names it, so more lines are redacted than are shown.
-_REDACTED_REACH = 80
+_CONTEXT_LINES = 3
+# A secret may be several lines below its key, so more lines are redacted than are shown.
+_REDACTED_CONTEXT_LINES = 80
 _LONGEST_LINE = 400
 
 
@@ -20,7 +20,7 @@ class Row(NamedTuple):
     cited: bool
 
 
-class Surroundings:
+class ContextLines:
     def __init__(self, outline: Outline, wanted: Sequence[Evidence]) -> None:
         bundle = outline.bundle
         self._masker, self._numbered = bundle.derived(Masker), outline.numbered
@@ -28,7 +28,9 @@ class Surroundings:
         self._lines: dict[str, dict[int, str]] = {}
         near: dict[str, set[int]] = {}
         for evidence in wanted:
-            near.setdefault(evidence.path, set()).update(range(evidence.line - _REACH, evidence.line + _REACH + 1))
+            near.setdefault(evidence.path, set()).update(
+                range(evidence.line - _CONTEXT_LINES, evidence.line + _CONTEXT_LINES + 1)
+            )
         for sighting in (*_log_excerpts(bundle, near), *_sightings(bundle)):
             if numbers := near.get(sighting.path):
                 self._take(sighting, numbers)
@@ -42,7 +44,7 @@ class Surroundings:
             Row(number, evidence.shown if len(own) > _LONGEST_LINE or not own else own, True)
             if number == evidence.line
             else Row(number, shortened(lines[number], most=_LONGEST_LINE), False)
-            for number in range(evidence.line - _REACH, evidence.line + _REACH + 1)
+            for number in range(evidence.line - _CONTEXT_LINES, evidence.line + _CONTEXT_LINES + 1)
             if number in lines or number == evidence.line
         ]
 
@@ -65,7 +67,7 @@ def _log_excerpts(bundle: Bundle, near: dict[str, set[int]]) -> Iterator[Sightin
             done = 0
             for offset in offsets:
                 if done <= offset < len(lines):
-                    start, done = max(offset - _REDACTED_REACH, 0), offset + 2 * _REACH + 1
+                    start, done = max(offset - _REDACTED_CONTEXT_LINES, 0), offset + 2 * _CONTEXT_LINES + 1
                     yield block.sighting(log.path, start, b"\n".join(lines[start:done]))
 
 

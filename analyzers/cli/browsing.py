@@ -1,4 +1,4 @@
-"""What `grep`, `timeline` and `diff` share."""
+"""Options and output that `grep`, `timeline` and `diff` share."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -24,8 +24,8 @@ def scope_options(command: Command) -> Command:
         click.option("--pod", metavar="NAME", help="Only this pod, or this workload's pods."),
         click.option("--node", metavar="NAME", help="Only this node and its pods."),
         click.option("--unit", metavar="NAME", help="Only this systemd unit, or 'kernel'."),
-        click.option("--since", metavar="TIME", help="From this time, or this long before the capture."),
-        click.option("--until", metavar="TIME", help="Up to this time, or this long before the capture."),
+        click.option("--since", metavar="TIME", help="Start at this time, or this long before the capture."),
+        click.option("--until", metavar="TIME", help="End at this time, or this long before the capture."),
     )
     for option in reversed(options):
         option(command)

@@ -1,4 +1,4 @@
-"""Finds the message that an engineer points at: by its place, by some of its text, or by its object."""
+"""Finds the message that an engineer points at: by PATH:LINE, by some of its text, or by its object."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ _LONGEST = 2000
 _PLACE = re.compile(r"(.+):(\d+):?")
 
 
-class Pointed(NamedTuple):
-    """Both texts are redacted."""
+class FoundMessage(NamedTuple):
+    """A message that was found. Both texts are redacted."""
 
     place: str
     message: str
@@ -27,7 +27,7 @@ class Pointed(NamedTuple):
     line: str
 
 
-def pointed_line(bundle: Bundle, where: str) -> Pointed:
+def pointed_line(bundle: Bundle, where: str) -> FoundMessage:
     """`where` is PATH:LINE as `grep` prints it, or a piece of the line's text."""
     if (place := _PLACE.fullmatch(where)) and (found := _at(bundle, place[1], int(place[2]), "")):
         return found
@@ -39,7 +39,7 @@ def pointed_line(bundle: Bundle, where: str) -> Pointed:
     )
 
 
-def last_complaint(bundle: Bundle, ref: Ref) -> Pointed | None:
+def last_error_of(bundle: Bundle, ref: Ref) -> FoundMessage | None:
     """The last error that an object or its pods logged, or else its last warning, or else its failing status."""
     pods = [pod.ref for pod in bundle.pods_of(ref)] if ref.kind != "Node" else []
     scope = Scope(node=ref.name) if ref.kind == "Node" else Scope(ref.namespace, ref.name)
@@ -52,7 +52,7 @@ def last_complaint(bundle: Bundle, ref: Ref) -> Pointed | None:
     return next(_status_messages(bundle, item, ""), None) if item else None
 
 
-def _at(bundle: Bundle, path: str, line: int, text: str) -> Pointed | None:
+def _at(bundle: Bundle, path: str, line: int, text: str) -> FoundMessage | None:
     def covers(item: Event | Object) -> bool:
         sightings = [item.sighting] if isinstance(item, Event) else item.sightings
         return any(one.path == path and 0 <= line - one.line <= one.decoded.rstrip().count("\n") for one in sightings)
@@ -61,7 +61,7 @@ def _at(bundle: Bundle, path: str, line: int, text: str) -> Pointed | None:
         for page in pages(bundle, log, Scope(), bool, []):
             if 0 <= (offset := line - page.block.first_line) < len(page.lines):
                 whole = without_placeholders(page.lines[offset])
-                return Pointed(f"{path}:{line}", _as_written(whole, text), whole)
+                return FoundMessage(f"{path}:{line}", _as_written(whole, text), whole)
     for event in filter(covers, bundle.events):
         return _message(bundle, f"{path}:{line}", event.message)
     objects = filter(covers, (item for kind in bundle.kinds for item in bundle.all(kind)))
@@ -69,13 +69,13 @@ def _at(bundle: Bundle, path: str, line: int, text: str) -> Pointed | None:
 
 
 def _as_written(line: str, text: str) -> str:
-    """The part of a line that holds its message. A pattern sees the line, whose fields `parse_line` rearranges."""
+    """The part of a line that holds its message, as written. Patterns match raw lines, not `parse_line`'s output."""
     line = line[:_LONGEST].replace('\\"', '"')
     blocks = SequenceMatcher(None, line, parse_line(line).message, autojunk=False).get_matching_blocks()
     return max((line[start : start + size] for start, _, size in blocks), key=lambda part: (text in part, len(part)))
 
 
-def _status_messages(bundle: Bundle, item: Object, text: str) -> Iterator[Pointed]:
+def _status_messages(bundle: Bundle, item: Object, text: str) -> Iterator[FoundMessage]:
     states = (
         [state for one in item.statuses for state in (one.current, one.last) if state] if isinstance(item, Pod) else []
     )
@@ -85,6 +85,6 @@ def _status_messages(bundle: Bundle, item: Object, text: str) -> Iterator[Pointe
             yield _message(bundle, str(item.ref), message)
 
 
-def _message(bundle: Bundle, place: str, message: str) -> Pointed:
+def _message(bundle: Bundle, place: str, message: str) -> FoundMessage:
     masked = without_placeholders(bundle.derived(Masker).text(message)).strip().partition("\n")[0]
-    return Pointed(place, masked, f"2031-03-04T10:00:00Z ERROR {masked}")
+    return FoundMessage(place, masked, f"2031-03-04T10:00:00Z ERROR {masked}")
