@@ -65,7 +65,7 @@ def _results(client: Any, job: Job, cases: Iterator[Case], window: int) -> Itera
         except Exception as error:
             raise KubecaseError(
                 f"The Dask cluster failed: {type(error).__name__}: {error}. "
-                "Check that the cluster runs and that its workers have kubecase. The same command then resumes the scan."
+                "Check that the cluster runs and that its workers have kubecase. The same command resumes the scan."
             ) from None
         yield running.pop(future), row
         submit(1)

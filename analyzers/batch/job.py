@@ -51,7 +51,8 @@ class Job:
             if edition(rules) != self.edition:
                 raise KubecaseError(
                     "A worker has other rules or another version of kubecase than this command. If they changed just "
-                    "now, run the command again. On Dask, install the same on the workers and restart them."
+                    "now, run the command again. On Dask, install the same version and rules on the workers "
+                    "and restart them."
                 )
             _ = rules.patterns
         return rules

@@ -109,6 +109,5 @@ def _format_time(time: float) -> str:
 
 def _row(entry: Entry) -> str:
     subject = f"{entry.subject}: " if entry.subject and entry.kind != "change" else ""
-    return printable(
-        f"{_format_time(entry.time)} {'!' if entry.trouble else ' '} {entry.kind:9} {subject}{' '.join(entry.text.split())}"
-    )
+    mark = "!" if entry.trouble else " "
+    return printable(f"{_format_time(entry.time)} {mark} {entry.kind:9} {subject}{' '.join(entry.text.split())}")

@@ -33,14 +33,14 @@ def record(findings: Iterable[Finding]) -> list[Recorded]:
             finding.id,
             finding.role,
             finding.severity,
-            sorted({spelled(ref) for ref in finding.subjects}),
+            sorted({subject_text(ref) for ref in finding.subjects}),
             sorted(finding.caused_by),
         )
         for finding in findings
     )
 
 
-def spelled(ref: Ref) -> str:
+def subject_text(ref: Ref) -> str:
     """`Deployment.apps shop/web`, `Node n1` or `Unit kubelet on n1`. Recordings store this form: never change it."""
     kind = f"{ref.kind}.{ref.group}" if ref.group else ref.kind
     name = f"{ref.namespace}/{ref.name}" if ref.namespace else ref.name

@@ -12,7 +12,7 @@ from typing import TypeVar
 from analyzers.replay.compare import Difference
 from analyzers.replay.excerpts import Depth, stretches
 from analyzers.replay.parts import Choice, Part, Parts
-from analyzers.replay.recording import spelled
+from analyzers.replay.recording import subject_text
 from bundle.model import Bundle, Log, Object
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class Search:
     def _writers(self, log: Log) -> list[str]:
         bundle = self._parts.bundle
         writer = bundle.writer_of(log.source)
-        return [spelled(writer), spelled(bundle.workload_of(writer))] if writer else []
+        return [subject_text(writer), subject_text(bundle.workload_of(writer))] if writer else []
 
     def _drop_parts(self) -> None:
         def drop(parts: Sequence[Part]) -> bool:

@@ -22,7 +22,7 @@ def render_request(request: Request) -> str:
     spec = {key: value for key, value in vars(request).items() if value and key != "by_hand"}
     text = _HEAD + yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=116)
     if by_hand := list(dict.fromkeys(request.by_hand))[:_MOST_BY_HAND]:
-        text += "\n# A spec cannot do the following. If the cause is still not proven after the follow-up, do these by hand:\n"
+        text += "\n# A spec cannot do the following. If the follow-up does not prove the cause, do these by hand:\n"
         # YAML allows few characters in a comment.
         lines = ("".join(filter(str.isprintable, printable(" ".join(line.split())))) for line in by_hand)
         text += textwrap.indent("\n".join(lines), "#   ") + "\n"

@@ -1,4 +1,4 @@
-"""What is exported stays for good, so a change here needs a reason."""
+"""The public API. Exported names must stay, so a change here needs a reason."""
 
 import re
 import subprocess

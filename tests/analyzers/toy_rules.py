@@ -1,4 +1,4 @@
-"""A few rules about an invented program, so that engine tests do not hang on the built-in ones."""
+"""A few rules about an invented program, so that engine tests do not depend on the built-in ones."""
 
 import json
 import textwrap

@@ -6,7 +6,7 @@ import pytest
 from bundle.archive.saving import save_bundle
 from tests.analyzers.toy_rules import RULES, Mill, write_rules
 
-# A check that does to its own process what a ticket says, and a count of the compilations in each process.
+# A check that does to its own process what the ticket's text says. It also counts compilations in each process.
 TRIPWIRE = """
 import os, signal, time
 from pathlib import Path

@@ -93,7 +93,7 @@ def test_only_a_change_of_bundle_rules_or_release_is_analyzed_again(kubecase, ar
         (["archive", "--rule", "toy/typo"], "no rule has the id"),
         (["archive", "--state", "archive/j0.txt"], "cannot keep the scan's results"),
         (["archive", "--state", "busy"], "Another scan is using"),
-        (["archive", "--workers", 2, "--scheduler", "unused"], "does not go with"),
+        (["archive", "--workers", 2, "--scheduler", "unused"], "cannot be used with"),
     ],
 )
 def test_bad_usage_gets_one_line(kubecase, archive, rules, tmp_path, monkeypatch, arguments, said):

@@ -1,4 +1,4 @@
-"""What must survive a mistyped name, a signal or a closed pipe."""
+"""A mistyped name, a signal or a closed pipe must not lose files or leave processes behind."""
 
 import os
 import signal

@@ -70,18 +70,18 @@ def asked(bundle, **options):
         (dialing("127.0.0.1:5432"), set()),
     ],
 )
-def test_it_probes_from_the_callers_node_and_from_others_to_compare(error, probes):
+def test_a_request_probes_from_the_callers_node_and_from_others_to_compare(error, probes):
     assert {
         (one["node"], one.get("connect") or one["resolve"]) for one in asked(cluster(error)).get("probes", ())
     } == probes
 
 
-def test_it_does_not_ask_for_a_probe_twice():
+def test_a_request_does_not_ask_for_a_probe_twice():
     bundle = cluster(dialing(OUTSIDE), ("n2", OUTSIDE, "ok"))
     assert [probe["node"] for probe in asked(bundle)["probes"]] == ["n1"]
 
 
-def test_it_asks_for_the_namespace_of_a_service_that_was_not_collected():
+def test_a_request_asks_for_the_namespace_of_a_service_that_was_not_collected():
     bundle = cluster(dialing("db.ledger.svc.cluster.local:5432"))
     assert "ledger" in [item["name"] for item in asked(bundle)["namespaces"]]
 

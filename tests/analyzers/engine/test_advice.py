@@ -185,7 +185,7 @@ def test_nothing_is_asked_for_that_the_input_holds():
     assert advice(bundle, [WEB], {}, next_evidence=ASKED).next_evidence == ["kubectl -n shop logs web --previous"]
 
 
-def test_a_table_and_an_excerpt_do_not_hold_the_rest():
+def test_more_is_asked_for_when_the_input_is_a_table_or_an_excerpt():
     bundle = make_bundle("""
         $ kubectl -n shop get pod web
         NAME   READY   STATUS             RESTARTS   AGE

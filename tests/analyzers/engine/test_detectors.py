@@ -91,7 +91,7 @@ def test_a_failed_call_is_followed_to_its_service(objects, error, expected):
     assert leading(analysis(pod("web"), *objects, logs={"web-1": log(error)})) == expected
 
 
-def test_an_expired_certificate_is_the_servers():
+def test_an_expired_certificate_is_reported_on_the_server():
     server = pod("api")
     server["spec"]["volumes"] = [{"name": "tls", "secret": {"secretName": "api-tls"}}]
     secret = thing("Secret", "api-tls", type="kubernetes.io/tls")
@@ -108,12 +108,12 @@ def test_a_change_shortly_before_the_first_failure_is_the_cause():
 
 
 @pytest.mark.parametrize("edited", [100, 3 * 3600], ids=["afterwards", "long before"])
-def test_a_change_at_another_time_is_not(edited):
+def test_a_change_at_another_time_is_not_the_cause(edited):
     found = analysis(pod("web", **SETTINGS), settings(edited, MODE="strict"), logs={"web-1": log(UNBALANCED)})
     assert leading(found) == ("errors/other", "Deployment/web")
 
 
-def test_a_change_to_something_that_the_workload_does_not_use_is_not():
+def test_a_change_to_something_that_the_workload_does_not_use_is_not_the_cause():
     found = analysis(pod("web"), settings(330, MODE="strict"), logs={"web-1": log(UNBALANCED)})
     assert leading(found) == ("errors/other", "Deployment/web")
 
@@ -151,14 +151,14 @@ def test_a_rollout_shows_what_it_changed():
     assert "lax -> strict" in found.causes[0].explanation
 
 
-def test_a_newcomer_that_shares_a_server_has_used_up_its_limit():
+def test_a_new_workload_that_shares_a_server_has_used_up_its_limit():
     batch = thing("Deployment", "batch", version="apps/v1", age=320, spec={"replicas": 1}, status={"readyReplicas": 1})
     logs = {"web-1": log("query to api:80 failed: the pool is exhausted")}
     found = analysis(pod("web"), pod("api"), service("api"), batch, pod("batch", age=320, **CALLS_API), logs=logs)
     assert leading(found) == ("change/creation", "Deployment/batch")
 
 
-def test_failures_that_share_a_node_are_that_nodes():
+def test_failures_that_share_a_node_point_to_that_node():
     nodes = node("node-a", kernelVersion="6.1"), node("node-b", kernelVersion="6.9")
     pods = [pod("web", number, on=f"node-{side}") for number, side in enumerate("aabb")]
     found = analysis(
@@ -183,7 +183,7 @@ def test_a_tag_that_was_pushed_again():
     )
 
 
-def test_a_replica_that_fell_silent_when_the_timeouts_began():
+def test_a_replica_that_stopped_logging_when_the_timeouts_began():
     silent = "\n".join(log().split("\n")[:-30])
     logs = {"web-1": log(TIMEOUT), "api-1": log(), "api-2": silent}
     found = analysis(pod("web"), pod("api", 1), pod("api", 2), service("api"), logs=logs)

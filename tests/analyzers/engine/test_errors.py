@@ -1,4 +1,4 @@
-"""Any error is taken apart, and is told to be current or over, in whatever order its lines come."""
+"""Parsing errors, and deciding whether they are current or over, in any order of lines."""
 
 import random
 import re
@@ -98,7 +98,7 @@ def test_the_target_is_what_was_called(line, address):
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=1, max_size=4))
-def test_any_lines_can_be_taken_apart(lines):
+def test_any_lines_can_be_parsed(lines):
     assert 0 <= parse_error(lines).line < len(lines)
 
 
@@ -112,7 +112,7 @@ GOOD, OLD, NEW = "INFO handled a request", "ERROR sync failed: the table is lock
 
 
 @pytest.mark.parametrize(("field", "shrugged"), [('"connection refused"', False), ('""', True), ('"<nil>"', True)])
-def test_only_an_empty_error_field_is_taken_lightly(field, shrugged):
+def test_only_an_empty_error_field_is_ignored(field, shrugged):
     assert parse_error([f'level=error msg="saving failed" error={field}']).shrugged is shrugged
 
 
@@ -139,7 +139,7 @@ def test_ansibles_recap_decides():
         ("\n".join(whole_log((100, GOOD), (1, "ERROR no body found"))), None),
     ],
 )
-def test_what_an_excerpt_complains_of(text, rule):
+def test_the_errors_of_an_excerpt_are_the_complaint(text, rule):
     assert next((cause.rule for cause in causes(text)), None) == rule
 
 

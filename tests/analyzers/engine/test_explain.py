@@ -82,7 +82,7 @@ def test_in_one_journal_the_deepest_component_comes_first():
 @pytest.mark.parametrize(
     ("age", "caller", "severity"), [(A_WEEK, False, "info"), (A_WEEK, True, "warning"), (60, False, "warning")]
 )
-def test_severity_needs_impact_and_age_alone_is_no_excuse(age, caller, severity):
+def test_severity_needs_impact_and_age_alone_does_not_lower_it(age, caller, severity):
     callers = [pod("web", env=[{"name": "UPSTREAM", "value": "api"}])] * caller
     found = analysis(pod("api"), service("api", target=9999, age=age), *callers)
     assert [(item.rule, item.severity) for item in found.findings] == [("network/service-target-port", severity)]
@@ -94,7 +94,7 @@ def test_what_breaks_nothing_is_not_critical(run):
     assert run(pod("api", crashing=True), logs={"api-1": log(JAMMED)}).causes[0].severity == "critical"
 
 
-def test_a_rival_forbids_confirmed(run):
+def test_a_competing_cause_forbids_confirmed(run):
     alone = run(pod("api"), logs={"api-1": log(JAMMED)})
     both = run(pod("api"), pod("api", 2), logs={"api-1": log(JAMMED), "api-2": log("the wheel is cracked")})
     assert [cause.confidence for cause in alone.causes] == ["confirmed"]

@@ -1,4 +1,4 @@
-"""Findings that stand close together, and still must not be linked."""
+"""Findings that look related, but must not be linked."""
 
 from pathlib import Path
 

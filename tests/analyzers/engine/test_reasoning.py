@@ -37,7 +37,7 @@ def test_an_id_depends_on_the_workload_not_on_its_pods(toy_rules):
         (True, [(3600, "the frame is cracked")], False),
     ],
 )
-def test_history_takes_evidence_of_recovery(toy_rules, ready, lines, history):
+def test_history_needs_evidence_of_recovery(toy_rules, ready, lines, history):
     [finding] = Mill().pod("loom-0", ready=ready, log=stamped(*lines)).findings(toy_rules)
     assert (finding.history, finding.severity) == (history, "info" if history else "warning")
 
@@ -83,7 +83,7 @@ def test_a_piece_of_a_secret_is_not_shown_as_a_fact(toy_rules):
     assert "hunter2x" not in str(finding.to_dict())
 
 
-def test_a_generic_failure_yields_to_a_specific_cause_on_the_same_workload(toy_rules):
+def test_a_generic_failure_ranks_below_a_specific_cause_on_the_same_workload(toy_rules):
     log = "no thread from dyer:80\nthe frame is cracked"
     findings = Mill().pod("press-0", ready=False, log=log).findings(toy_rules)
     assert [(finding.rule, finding.role, finding.severity) for finding in findings] == [

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from analyzers.catalog.ruleset import load_rules
 from analyzers.replay.compare import compare
-from analyzers.replay.recording import Recorded, read_recording, record, spelled, write_recording
+from analyzers.replay.recording import Recorded, read_recording, record, subject_text, write_recording
 from bundle import KubecaseError, Ref
 from bundle.schemas import mistakes
 from tests.analyzers.toy_rules import RULES, Mill, write_rules
@@ -37,7 +37,7 @@ def test_a_recording_ignores_rank(toy_rules):
 
 def test_subjects_are_spelled_in_full():
     refs = Ref.to("Volume.longhorn.io", "v", "store"), Ref.to("Node", "n1"), Ref.to_unit("kubelet", "n1")
-    assert [spelled(ref) for ref in refs] == ["Volume.longhorn.io store/v", "Node n1", "Unit kubelet on n1"]
+    assert [subject_text(ref) for ref in refs] == ["Volume.longhorn.io store/v", "Node n1", "Unit kubelet on n1"]
 
 
 @pytest.mark.parametrize(

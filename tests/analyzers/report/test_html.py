@@ -39,7 +39,7 @@ def broken():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a report. Afterwards, the page must have logged no error and asked for nothing but itself."""
+    """Opens a report. Afterwards, the page must have logged no error and made no further request."""
     context = browser.new_context(viewport={"width": 1280, "height": 800}, offline=True)
     page, report, trouble = context.new_page(), tmp_path / "report.html", []
     page.on("console", lambda message: trouble.append(message.text))
@@ -73,7 +73,7 @@ def test_the_first_screen_holds_the_verdict_the_cause_and_its_fix(show, broken):
     assert "managedFields" not in broken and "\\&#34;" not in "".join(page.locator(".quoted").all_text_contents())
 
 
-def test_the_timeline_names_its_rows_places_them_truly_and_leads_to_their_evidence(show, broken):
+def test_the_timeline_names_its_rows_places_them_correctly_and_links_to_their_evidence(show, broken):
     page = show(broken)
     points = []
     for row in page.locator(".moment:has(circle)").all():
@@ -89,7 +89,7 @@ def test_the_timeline_names_its_rows_places_them_truly_and_leads_to_their_eviden
     expect(page.locator(":target .quoted").first).to_be_in_viewport()
 
 
-def test_the_address_and_the_focus_follow_filters_and_links(show, broken):
+def test_the_url_and_the_focus_follow_filters_and_links(show, broken):
     page = show(broken)
     page.keyboard.press("/")
     page.keyboard.type("FAST-SSD")
@@ -163,9 +163,9 @@ def test_prose_is_unclear_and_a_healthy_cluster_lists_no_symptoms(show, paste):
     assert page.locator("#symptoms").count() == 0
 
 
-def test_nothing_is_well_beside_a_finding_about_it(show, broken):
+def test_an_object_with_a_finding_is_not_shown_as_healthy(show, broken):
     page = show(broken, "#nodes")
-    assert page.locator("#nodes tr:has(a)").count() > 0 and page.locator("tr:has(a):has(.well)").count() == 0
+    assert page.locator("#nodes tr:has(a)").count() > 0 and page.locator("tr:has(a):has(.healthy)").count() == 0
 
 
 def test_text_from_the_bundle_stays_text_and_secrets_stay_out_of_the_context(show, paste, toy_rules):

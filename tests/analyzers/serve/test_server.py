@@ -1,4 +1,4 @@
-"""The server's guards, and what it does with input that no live cluster would give."""
+"""The server's access checks, and how it serves input that no live cluster would give."""
 
 import json
 
@@ -50,17 +50,17 @@ def test_a_kind_that_was_not_collected_says_so(core):
         core.list_namespaced_service("mill")
 
 
-def test_a_watch_gives_what_there_is_and_ends_at_its_time_out(core):
+def test_a_watch_sends_the_existing_objects_and_ends_at_its_time_out(core):
     events = list(watch.Watch().stream(core.list_namespaced_event, "mill", timeout_seconds=1))
     assert [event["type"] for event in events] == ["ADDED"]
 
 
-def test_it_is_read_only(core):
+def test_the_server_is_read_only(core):
     with pytest.raises(client.ApiException, match="read-only"):
         core.delete_namespaced_pod("loom-0", "mill")
 
 
-def test_it_is_on_loopback_and_needs_the_token(kubeconfig):
+def test_the_server_is_on_loopback_and_needs_the_token(kubeconfig):
     assert kubeconfig["clusters"][0]["cluster"]["server"].startswith("https://127.0.0.1:")
     stranger = kubeconfig | {"users": [{"name": "kubecase", "user": {"token": "guess"}}]}
     with pytest.raises(client.ApiException, match="Unauthorized"):

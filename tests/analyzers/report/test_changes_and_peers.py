@@ -1,4 +1,4 @@
-"""What stands beside a cause: the changes on its path, and how the failing pods differ."""
+"""The sections next to a cause: the related changes, and how the failing pods differ."""
 
 import pytest
 
@@ -39,7 +39,7 @@ def outline_of(toy_rules):
     return Outline(bundle, analyze(bundle, rules=toy_rules))
 
 
-def test_only_a_change_to_something_that_it_needs_stands_beside_a_cause(toy_rules):
+def test_only_changes_to_a_causes_dependencies_are_shown(toy_rules):
     outline = outline_of(toy_rules)
     assert [change.subject.name for change, _ in outline.changes_before(outline.analysis.causes[0])] == ["pattern"]
 
