@@ -1,15 +1,15 @@
 """Searches a block of text for all rules' patterns at once.
 
-One pass for plain literals finds the few lines worth a look, and only those meet a regex, so rule writers keep all of
-Python's `re`. The compiled literals are cached, and a regex is compiled only when a line needs it.
+hyperscan first finds the lines that hold a pattern's plain text. A regex is run only on those lines, so rule writers
+can use all of Python's `re`. Lines that differ only in numbers and ids are handled as a group.
 """
 
 import copy
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from operator import itemgetter
 
 import hyperscan
 import msgspec
@@ -23,15 +23,16 @@ from analyzers.catalog.specificity import most_specific
 
 # How much of a long line a regex sees on each side of the literal. It bounds backtracking.
 _REACH = 3000
-_WORTH_KEEPING = 1000  # Fewer literals compile in no time.
-# With one literal this short, hyperscan's filter looks at every byte, not at every second, and errs less often.
+_ID_BYTES = b"0123456789abcdef"
+_CACHED_FROM = 1000  # Fewer literals compile faster than the cache is read.
+# One literal this short makes hyperscan's first filter test every byte, which gives fewer false candidates.
 _TWO_BYTES = "\x01\x02"
 _BEFORE_QUOTE = re.compile(r"\\\\*+(?=[\"'])")
 _JSON_ESCAPE = re.compile(r"\\+(?:[\"']|u00(?:3[ce]|2[267]))")
 # What the kubelet, the runtime and `kubectl logs --prefix` put before a program's own line, or a paste's indentation.
 _ENVELOPE = re.compile(r"\s*+(?:\[pod/\S+\] )?(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?")
 _DOCKER_START, _DOCKER_END = '{"log":"', '\\n","stream":'
-# What programs put in a line to call it an error. `read` takes a closer look at one line of each template.
+# Programs mark an error line with one of these. The `read` stage then parses one line of each template.
 _ERROR_MARKS = (
     *("ERRO", "EROR", " ERR ", "FATA", "CRITICAL", "SEVERE", "PANIC", "FAILED!", "UNREACHABLE!", "Exception"),
     *(
@@ -50,7 +51,7 @@ _ERROR_MARKS = (
     *('"error",', '"error"}', '"fatal"', "[error]", "[emerg]", "[crit]", "[alert]", " E | ", " C | "),
     *(f"{before}{level}{month:02}" for before in " \n" for level in "EF" for month in range(1, 13)),
 )
-# The last of those marks on a block's first line, where no line feed comes before it.
+# klog's error mark on the first line of a block, which has no line feed before it.
 _KLOG_ERROR = re.compile(rb"[EF](?:0[1-9]|1[0-2])")
 
 
@@ -59,7 +60,7 @@ class Pattern(msgspec.Struct, eq=False, dict=True):
     rule: Rule
     text: str
     literals: Literals
-    #: It marks the end of the rule's fault, or is a notice. It does not show a fault.
+    #: The pattern shows that the rule's fault has ended, or belongs to a notice. It does not show a fault.
     recovery: bool
 
     @cached_property
@@ -71,7 +72,7 @@ class Pattern(msgspec.Struct, eq=False, dict=True):
         return "^" in self.text.replace("[^", "")
 
     def search(self, line: str) -> re.Match[str] | None:
-        """Looking for the other literals first is quicker than most regexes, and spares compiling them."""
+        """Looking for the other literals first is faster than most regexes, and compiles nothing."""
         _, also, any_case = self.literals
         text = line.lower() if any_case else line
         for literals in also:
@@ -80,6 +81,22 @@ class Pattern(msgspec.Struct, eq=False, dict=True):
                     break
             else:
                 return None
+        return self._search(line)
+
+    def search_each(self, lines: Sequence[str]) -> list[re.Match[str] | None]:
+        return list(map(self._search if self._anchored else self.regex.search, lines))
+
+    def may_match_shape(self, shape: bytes) -> bool:
+        """False if the pattern matches no line of this shape, whatever the line's numbers and ids are."""
+        if self.literals.any_case:
+            shape = shape_of(shape.lower())
+        return all(any(literal in shape for literal in literals) for literals in self._shapes_of_literals)
+
+    @cached_property
+    def _shapes_of_literals(self) -> list[list[bytes]]:
+        return [[shape_of(literal.encode()) for literal in literals] for literals in self.literals.also]
+
+    def _search(self, line: str) -> re.Match[str] | None:
         found = self.regex.search(line)
         if found is None and self._anchored and (envelope := _ENVELOPE.match(line)) and envelope[0]:
             return self.regex.search(line[envelope.end() :])
@@ -87,11 +104,17 @@ class Pattern(msgspec.Struct, eq=False, dict=True):
 
 
 Matches = list[tuple[Pattern, re.Match[str]]]
-#: Where a literal ends, and its number.
-_Place = tuple[int, int]
-_LITERAL = itemgetter(1)
 #: A line's start and end, and the patterns that it matches with their captures. No pattern means an unknown error.
 LineResult = tuple[int, int, Matches]
+
+
+class AlikeLines(msgspec.Struct, gc=False):
+    """The lines of one text that have the same shape."""
+
+    #: Each line, by the offset at which it starts.
+    lines: dict[int, bytes] = {}
+    #: The number of each literal that any of the lines holds, and the offset at which it first ends.
+    literals: dict[int, int] = {}
 
 
 class PatternSet:
@@ -109,62 +132,79 @@ class PatternSet:
         sought = [*users, *((mark, False) for mark in _ERROR_MARKS), *phrases]
         build = partial(_compiled, sought, len(users))
         self._database = (
-            kept_database("literals", (sought, len(users)), build) if len(sought) >= _WORTH_KEEPING else build()
+            kept_database("literals", (sought, len(users)), build) if len(sought) >= _CACHED_FROM else build()
         )
         self._of_thread = threading.local()
-        self._behind = lru_cache(maxsize=4096)(self._patterns_behind)
+        self._patterns_of = lru_cache(maxsize=4096)(self._patterns_of_literals)
 
     def without(self, rule_id: str) -> "PatternSet":
         fewer = copy.copy(self)
         fewer._users = [[pattern for pattern in users if pattern.rule.id != rule_id] for users in self._users]
-        fewer._behind = lru_cache(maxsize=4096)(fewer._patterns_behind)
+        fewer._patterns_of = lru_cache(maxsize=4096)(fewer._patterns_of_literals)
         return fewer
 
-    def search(self, data: bytes, source: str = "unknown") -> Iterator[LineResult]:
-        """Each line that matches a pattern, or looks like an error. A rule may limit itself to some sources."""
-        for start, end, places in self.candidates(data):
-            marked, matches = self.examine(data, start, end, places, source)
-            if marked or matches:
-                yield start, end, most_specific(matches)
+    def search(self, data: bytes, source: str = "unknown") -> list[LineResult]:
+        """Each line that matches a pattern or looks like an error, in order. A rule may apply to some sources only."""
+        found = []
+        for alike in self.candidates(data).values():
+            marked, patterns = self.patterns_for(alike, source)
+            for start, line in alike.lines.items():
+                matches = self.matches_in(line, start, alike, patterns) if patterns else []
+                if marked or matches:
+                    found.append((start, start + len(line), most_specific(matches)))
+        return sorted(found, key=lambda result: result[0])
 
-    def candidates(self, data: bytes) -> Iterator[tuple[int, int, list[_Place]]]:
-        """The start and end of each line that holds a literal, with the places of those."""
-        places = self._literals_in(data)
-        following, count = 0, len(places)
-        while following < count:
-            first, at = following, places[following][0] - 1
-            end = data.find(b"\n", at)
-            end = len(data) if end < 0 else end
-            following += 1
-            while following < count and places[following][0] <= end:
-                following += 1
-            yield data.rfind(b"\n", 0, at) + 1, end, places[first:following]
+    def candidates(self, data: bytes, marks: Iterable[int] = ()) -> Mapping[bytes | int, AlikeLines]:
+        """The lines that hold a literal. `marks` are the end offsets of more words that mark a line as an error.
 
-    def examine(self, data: bytes, start: int, end: int, places: list[_Place], source: str) -> tuple[bool, Matches]:
-        """Whether a candidate is marked as an error, and all the patterns that it matches."""
-        if end - start > 2 * _REACH:
-            return self._search_long_line(data, start, end, places, source)
-        marked, patterns = self._behind(source, *map(_LITERAL, places))
-        return marked, _matches(unescaped(data[start:end]), patterns) if patterns else []
+        The key of a group is the shape of its lines. A very long line is a group by itself.
+        """
+        groups: dict[bytes | int, AlikeLines] = defaultdict(AlikeLines)
+        literals: dict[int, int] = {}
+        start = stop = 0
+        find, rfind = data.find, data.rfind
 
-    def _literals_in(self, data: bytes) -> list[_Place]:
-        """In rising order."""
+        # This runs for every literal that is found, and so decides the speed of a scan.
+        def add(literal: int, _start: int, end: int, _flags: int = 0, _context: object = None) -> None:
+            nonlocal literals, start, stop
+            if not start < end <= stop:
+                start, stop = rfind(b"\n", 0, end - 1) + 1, find(b"\n", end - 1)
+                if stop < 0:
+                    stop = len(data)
+                line = data[start:stop]
+                alike = groups[line.translate(None, _ID_BYTES) if stop - start <= 2 * _REACH else start]
+                alike.lines[start] = line
+                literals = alike.literals
+            if literal not in literals:
+                literals[literal] = end
+
         if (scratch := getattr(self._of_thread, "scratch", None)) is None:
             scratch = self._of_thread.scratch = hyperscan.Scratch(self._database)
-        found: list[_Place] = []
-        append = found.append
         if first_mark := _KLOG_ERROR.match(data):
-            append((first_mark.end(), len(self._users)))
-        self._database.scan(
-            data,
-            match_event_handler=lambda literal, _start, end, _flags, _context: append((end, literal)),
-            scratch=scratch,
-        )
-        found.sort()
-        return found
+            add(len(self._users), 0, first_mark.end())
+        self._database.scan(data, match_event_handler=add, scratch=scratch)
+        for end in marks:
+            add(len(self._users), 0, end)
+        return groups
 
-    def _patterns_behind(self, source: str, *literals: int) -> tuple[bool, list[Pattern]]:
-        """Whether one of the literals marks an error, and the patterns that the others stand for."""
+    def patterns_for(self, alike: AlikeLines, source: str) -> tuple[bool, list[Pattern]]:
+        """Whether the lines are marked as errors, and the patterns whose rarest literal they hold."""
+        return self._patterns_of(source, *alike.literals)
+
+    def matches_in(self, line: bytes, start: int, alike: AlikeLines, patterns: Sequence[Pattern]) -> Matches:
+        """The matches in one line of a group. In a very long line, a regex sees only the text around its literal."""
+        if len(line) <= 2 * _REACH:
+            text = unescaped(line)
+            return [(pattern, match) for pattern in patterns if (match := pattern.search(text))]
+        places: dict[Pattern, int] = {}
+        for literal, end in alike.literals.items():
+            for pattern in self._patterns_of("unknown", literal)[1]:
+                places.setdefault(pattern, end - 1 - start)
+        parts = (line[max(places[pattern] - _REACH, 0) : places[pattern] + _REACH] for pattern in patterns)
+        found = zip(patterns, map(Pattern.search, patterns, map(unescaped, parts)), strict=True)
+        return [(pattern, match) for pattern, match in found if match]
+
+    def _patterns_of_literals(self, source: str, *literals: int) -> tuple[bool, list[Pattern]]:
         users = {
             pattern: None for literal in literals if literal < len(self._users) for pattern in self._users[literal]
         }
@@ -174,24 +214,9 @@ class PatternSet:
             if source == "unknown" or not pattern.rule.sources or source in pattern.rule.sources
         ]
 
-    def _search_long_line(
-        self, data: bytes, start: int, end: int, places: Iterable[_Place], source: str
-    ) -> tuple[bool, Matches]:
-        marked = False
-        first_places: dict[Pattern, int] = {}
-        for literal_end, literal in places:
-            is_mark, patterns = self._behind(source, literal)
-            marked |= is_mark
-            for pattern in patterns:
-                first_places.setdefault(pattern, literal_end - 1)
-        matches = []
-        for pattern, at in first_places.items():
-            matches += _matches(unescaped(data[max(start, at - _REACH) : min(end, at + _REACH)]), [pattern])
-        return marked, matches
-
 
 def _compiled(literals: list[tuple[str, bool]], inexact: int) -> hyperscan.Database:
-    """Searches for each text, in any case where its flag says so. Of the first `inexact` ones, a part will do."""
+    """Each literal has a flag that makes it ignore case. The first `inexact` literals may be shortened."""
     texts = [with_rare_end(text) if number < inexact else text for number, (text, _) in enumerate(literals)]
     database = hyperscan.Database()
     database.compile(
@@ -203,8 +228,9 @@ def _compiled(literals: list[tuple[str, bool]], inexact: int) -> hyperscan.Datab
     return database
 
 
-def _matches(line: str, patterns: list[Pattern]) -> Matches:
-    return [(pattern, match) for pattern in patterns if (match := pattern.search(line))]
+def shape_of(line: bytes) -> bytes:
+    """Lines have the same shape if they differ only in times, counters, addresses and hexadecimal ids."""
+    return line.translate(None, _ID_BYTES)
 
 
 def unescaped(raw: bytes) -> str:
@@ -215,5 +241,6 @@ def unescaped(raw: bytes) -> str:
     if line.startswith(_DOCKER_START):
         line = line[len(_DOCKER_START) :].partition(_DOCKER_END)[0]
     if "\\u" not in line:
-        return _BEFORE_QUOTE.sub("", line)
+        line = line.replace('\\"', '"')  # This is the usual escape, and `replace` is much faster than a regex.
+        return _BEFORE_QUOTE.sub("", line) if "\\" in line else line
     return _JSON_ESCAPE.sub(lambda found: found[0][-1] if found[0][-1] in "\"'" else chr(int(found[0][-2:], 16)), line)

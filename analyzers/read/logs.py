@@ -7,10 +7,11 @@ from functools import partial
 from analyzers.budget import budget_of
 from analyzers.catalog.patterns import Pattern, PatternSet
 from analyzers.catalog.platform import program_of
+from analyzers.read.labels import source_class, tag_of
 from analyzers.read.message import Message, Recurrence, Run
 from analyzers.read.pastes import described_lines, whole_logs
 from analyzers.read.scan import scan_logs
-from analyzers.read.tallies import UNKNOWN_ERROR, Spot, Tally, source_class, tag_of
+from analyzers.read.tallies import UNKNOWN_ERROR, Spot, Tally
 from bundle.model import Bundle, Gap, Log, Pod, Quote, Ref, Sighting
 from bundle.model.lines import Line, parse_line
 

@@ -8,8 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from analyzers.catalog.patterns import PatternSet
+from analyzers.read.labels import Labeller
+from analyzers.read.page_scan import PageScan
 from analyzers.read.pages import SMALL, Page, page_ranges
-from analyzers.read.tallies import UNKNOWN_ERROR, LogScan, PageScan
+from analyzers.read.tallies import UNKNOWN_ERROR, LogScan
 from bundle.model import Log
 
 __all__ = ["UNKNOWN_ERROR", "scan_logs"]
@@ -17,8 +19,8 @@ __all__ = ["UNKNOWN_ERROR", "scan_logs"]
 _PARALLEL_FROM = 24 << 20
 _BATCH = 8 << 20
 
-#: Pages, each as the index of its log and the indexes of its blocks.
-_Batch = list[tuple[int, range]]
+#: By the index of a log, some of its pages. A page is a range of blocks.
+_Batch = dict[int, list[range]]
 
 
 class _Job(NamedTuple):
@@ -29,12 +31,18 @@ class _Job(NamedTuple):
     chosen: Callable[[Log], bool]
 
     def scan(self, batch: _Batch) -> list[LogScan]:
-        return [self._scan_page(self.logs[log], blocks) for log, blocks in batch]
+        return [self._scan_pages(self.logs[log], pages) for log, pages in batch.items()]
 
-    def _scan_page(self, log: Log, blocks: range) -> LogScan:
-        closely = len(blocks) == len(log.blocks) and log.size <= SMALL and self.chosen(log)
-        page, last = Page(log, blocks, self.now), blocks.stop == len(log.blocks)
-        return PageScan(page, self.patterns, self.program(log), closely=closely, last=last).scan
+    def _scan_pages(self, log: Log, pages: list[range]) -> LogScan:
+        labeller = Labeller(self.patterns, log.source, self.program(log))
+        closely = len(pages[0]) == len(log.blocks) and log.size <= SMALL and self.chosen(log)
+        scan, *later = (
+            PageScan(Page(log, blocks, self.now), labeller, closely=closely, last=blocks.stop == len(log.blocks)).scan
+            for blocks in pages
+        )
+        for other in later:
+            scan.extend(other)
+        return scan
 
 
 def scan_logs(
@@ -59,9 +67,9 @@ def scan_logs(
 
     def gather(results: Iterator[list[LogScan]]) -> None:
         for batch, scanned in zip(batches, results, strict=True):
-            for (log, blocks), scan in zip(batch, scanned, strict=True):
+            for (log, pages), scan in zip(batch.items(), scanned, strict=True):
                 scans[log].extend(scan)
-                advance(sum(logs[log].blocks[block].size for block in blocks))
+                advance(sum(logs[log].blocks[block].size for blocks in pages for block in blocks))
 
     # Workers inherit the open bundle and the compiled patterns, which takes a fork. That is only safe on Linux,
     # and while no other thread may hold a lock.
@@ -100,14 +108,14 @@ def _can_fork() -> bool:
 
 
 def _batches(logs: Sequence[Log]) -> Iterator[_Batch]:
-    batch: _Batch = []
+    batch: _Batch = {}
     size = 0
     for index, log in enumerate(logs):
         for blocks in page_ranges(log):
-            batch.append((index, blocks))
+            batch.setdefault(index, []).append(blocks)
             size += sum(log.blocks[block].size for block in blocks)
             if size >= _BATCH:
                 yield batch
-                batch, size = [], 0
+                batch, size = {}, 0
     if batch:
         yield batch

@@ -1,0 +1,163 @@
+"""Labels log lines with the rules that match them, or as unknown errors. Lines with equal labels are counted together.
+
+Errors repeat, so the labels of each line are remembered, and most lines of a large log never meet a regex.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import repeat
+
+import msgspec
+
+from analyzers.catalog.patterns import AlikeLines, Matches, Pattern, PatternSet, shape_of, unescaped
+from analyzers.catalog.platform import may_print, program_of
+from analyzers.catalog.specificity import most_specific
+from bundle.model import LogSource
+
+_SEARCHED = 16_000  # Bytes of a line in which its pod and the host that it calls are looked for.
+_SAMPLE = 40  # If this many lines of one shape all differ in more than their time, each has an id of its own.
+# The host or HTTP status that makes two alike errors different faults. Each alternative starts with a plain
+# character, which lets `re` skip all other places.
+_CALLED = re.compile(
+    rb"dial (?:tcp|udp) %(host)b|->%(host)b|:(?://%(host)b| ?%(code)b)|ECONN\w+ %(host)b"
+    rb"| (?:(?:at|to) %(host)b| ?%(code)b)" % {b"host": rb"[\w.-]++:\d{2,5}\b", b"code": rb"[45]\d\d[ ,]"}
+)
+_CLOCK = re.compile(rb":\d\d:\d\d(?:[.,]\d+)?(?![\d:])")
+_WRITER = re.compile(rb" (\S++ [\w@.()/-]++)(?:\[\d+\])?: ")
+_TAG = re.compile(rb"(?:\d\d:\d\d\S* [\w.-]+ |^)([\w@./-]+)\[\d+\]: |\d\d:\d\d\S* [\w.-]+ (kernel): ")
+# The kubelet's other way to name a pod: name_namespace(uid).
+_POD_IN_FULL = re.compile(rb'(?: pod |\(|for )\\?"?([a-z0-9.-]+)_([a-z0-9-]+)\(')
+_POD = re.compile(rb'pod=\\?"?([a-z0-9-]+/[a-z0-9.-]+)')
+
+
+class Labels(msgspec.Struct, eq=False, gc=False):
+    """What is known of a line, and of all lines of its shape that have the same details."""
+
+    line: bytes
+    #: The host and the program, for a line of a node.
+    writer: bytes
+    #: The pod that a node's program wrote about, as `namespace/name`.
+    pod: str
+    #: The number of each pattern that matches, with its captures.
+    matched: list[tuple[int, tuple[tuple[str, str], ...]]]
+    #: The line is an error that no rule matches.
+    unknown: bool
+    #: For an unknown error, the host that it calls or the HTTP status that it got.
+    called: bytes | None
+    #: The time is one of the captures, so the line's labels cannot be remembered without its time.
+    captures_time: bool
+
+
+class _Shape(msgspec.Struct, gc=False):
+    """What was learnt about the lines of one shape."""
+
+    patterns: list[Pattern]
+    by_details: dict[Hashable, Labels] = {}
+    #: By the line without its times. None if that is not worth doing, or would give wrong labels.
+    by_text: dict[bytes, Labels] | None = {}
+    lines: int = 0
+
+
+def source_class(source: LogSource) -> str:
+    """The name that a rule's `sources` has for a log."""
+    return {"container": "container", "unit": "node", "kernel": "node", "journal": "node"}.get(source.kind, "unknown")
+
+
+def tag_of(line: bytes) -> str:
+    """The program that a journal line names."""
+    tag = _TAG.search(line, 0, 160)
+    return program_of((tag[1] or tag[2]).decode().rpartition("/")[2]) if tag else ""
+
+
+class Labeller:
+    """Labels the lines of one log. Its memory grows with the lines that it is given, so use one for a few pages."""
+
+    def __init__(self, patterns: PatternSet, source: LogSource, program: str) -> None:
+        self.patterns, self._source, self._program = patterns, source_class(source), program
+        self._shapes: dict[Hashable, _Shape] = {}
+
+    def label(self, key: bytes | int, alike: AlikeLines) -> Iterable[tuple[Labels, list[int]]]:
+        """Each set of labels in a group of `PatternSet.candidates`, with the offsets of the lines that have it."""
+        marked, patterns = self.patterns.patterns_for(alike, self._source)
+        if isinstance(key, int) or (len(alike.lines) == 1 and (not patterns or key not in self._shapes)):
+            [(start, line)] = alike.lines.items()
+            matches = self.patterns.matches_in(line, start, alike, patterns) if patterns else []
+            if patterns:
+                self._shapes[key] = _SEEN_ONCE
+            return [(self._labels(line, matches, marked=marked), [start])] if marked or matches else ()
+        self._shapes[key] = _SEEN_ONCE
+        if (shape := self._shapes.get(known := (key, *alike.literals))) is None:
+            shape = self._shapes[known] = _Shape([pattern for pattern in patterns if pattern.may_match_shape(key)])
+            if not shape.patterns and self._source == "container":
+                shape.by_text = None  # Removing the times would take longer than labelling the lines.
+        if not shape.patterns and not marked:
+            return ()
+        starts: dict[Labels, list[int]] = {}
+        for labels, start in zip(self._each(shape, [*alike.lines.values()], marked=marked), alike.lines, strict=True):
+            if labels in starts:
+                starts[labels].append(start)
+            else:
+                starts[labels] = [start]
+        return starts.items()
+
+    def _each(self, shape: _Shape, lines: list[bytes], *, marked: bool) -> Iterable[Labels]:
+        """Most errors repeat exactly, except for their time. Only a line that is new in this sense is searched."""
+        if (by_text := shape.by_text) is None:
+            return self._search(shape, lines, marked=marked)
+        texts = _CLOCK.sub(b"", b"\n".join(lines)).split(b"\n")
+        if new := {text: line for text, line in zip(texts, lines, strict=True) if text not in by_text}:
+            found = list(self._search(shape, [*new.values()], marked=marked))
+            if any(labels.captures_time for labels in found):
+                shape.by_text = None
+                return self._search(shape, lines, marked=marked)
+            by_text.update(zip(new, found, strict=True))
+        shape.lines += len(lines)
+        if shape.lines == len(by_text) >= _SAMPLE:
+            shape.by_text = None
+        return map(by_text.__getitem__, texts)
+
+    def _search(self, shape: _Shape, lines: Sequence[bytes], *, marked: bool) -> Iterator[Labels]:
+        """Each regex runs over all the lines in one `map`, which is much faster than a loop over the lines."""
+        texts = list(map(unescaped, lines)) if shape.patterns else []
+        columns = [(pattern, pattern.search_each(texts)) for pattern in shape.patterns]
+        details: list[Iterable[Hashable]] = [[match and match.groups() for match in found] for _, found in columns]
+        if self._source != "container":
+            details.append(map(_writer_and_pod, lines))
+        all_known = any(all(found) and not (pattern.recovery or pattern.rule.program) for pattern, found in columns)
+        if marked and not all_known:
+            details.append([called and called[0] for called in map(_CALLED.search, lines, repeat(20))])
+        known = shape.by_details
+        for number, key in enumerate(zip(*details, strict=True)):
+            if (labels := known.get(key)) is None:
+                matches = [(pattern, match) for pattern, found in columns if (match := found[number])]
+                labels = known[key] = self._labels(lines[number], matches, marked=marked)
+            yield labels
+
+    def _labels(self, line: bytes, matches: Matches, *, marked: bool) -> Labels:
+        writer, pod = (b"", "") if self._source == "container" else _writer_and_pod(line[:_SEARCHED])
+        matched, captures_time = [], False
+        for pattern, match in most_specific(self._printable(matches, line)) if matches else ():
+            captures = tuple([capture for capture in match.groupdict().items() if capture[1]])
+            matched.append((pattern.number, captures))
+            captures_time = captures_time or any(_CLOCK.search(value.encode()) for _, value in captures)
+            marked = marked and pattern.recovery
+        called = _CALLED.search(line, 20, _SEARCHED) if marked else None
+        return Labels(line, writer, pod, matched, marked, called and called[0], captures_time)
+
+    def _printable(self, matches: Matches, line: bytes) -> Matches:
+        """The matches of the rules that apply to the program that wrote the line."""
+        if not any(pattern.rule.program for pattern, _ in matches):
+            return matches
+        program = self._program if self._source == "container" else self._program or tag_of(line)
+        return [found for found in matches if may_print(program, found[0].rule.program, self._source)]
+
+
+_SEEN_ONCE = _Shape([])
+
+
+def _writer_and_pod(line: bytes) -> tuple[bytes, str]:
+    writer = _WRITER.search(line, 0, 160)
+    pod = _POD.search(line) if b"pod=" in line else None
+    in_full = _POD_IN_FULL.search(line) if not pod and b"_" in line else None
+    name = pod[1] if pod else b"/".join(in_full.group(2, 1)) if in_full else b""
+    return writer[1] if writer else b"", name.decode()
