@@ -11,7 +11,7 @@ from analyzers.observe.detectors import detect
 from analyzers.observe.faults import Fault
 from analyzers.observe.rules import apply_rules
 from analyzers.read.reading import read, reading_of, with_built_in_rules
-from bundle.garbage import paused_gc
+from bundle.gc_pause import paused_gc
 from bundle.model import Bundle
 
 
@@ -40,7 +40,7 @@ def find_faults(
     Topology and states are computed on demand, because only the few failing objects need them.
     """
     bundle.forget_derived()
-    bundle.know(with_built_in_rules, read(bundle, rules.patterns, advance, workers))
+    bundle.set_derived(with_built_in_rules, read(bundle, rules.patterns, advance, workers))
     known, not_run = apply_rules(bundle, rules)
     observed = detect(bundle, rules, known, not_run)
     return explain(bundle, rules, observed, not_run), not_run

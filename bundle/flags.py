@@ -27,7 +27,7 @@ SIZE = _Size()
 _COUNT = click.IntRange(min=1)
 
 
-def limit_options(command: Callable[..., None]) -> Callable[..., None]:
+def input_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the flags to a command, which gets them as one argument, `limits`."""
 
     @functools.wraps(command)

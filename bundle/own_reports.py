@@ -20,6 +20,6 @@ def is_own_report(head: str) -> bool:
     return bool(_START.match(head[:HEAD_SIZE].lstrip()))
 
 
-def holds_own_report(path: Path) -> bool:
+def is_own_report_file(path: Path) -> bool:
     with path.open("rb") as file:
         return is_own_report(file.read(HEAD_SIZE).decode(errors="replace"))

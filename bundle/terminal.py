@@ -26,7 +26,7 @@ def discard_output() -> None:
 
 
 @contextmanager
-def reader_may_leave() -> Iterator[None]:
+def ignoring_closed_pipe() -> Iterator[None]:
     """Ignores a closed pipe on stdout, so that the exit code still reports the result."""
     try:
         yield

@@ -23,13 +23,13 @@ from analyzers.observe.faults import SEVERITIES
 from analyzers.pipeline import run_rules
 from analyzers.report.outline import Outline
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
-from bundle.garbage import paused_gc
+from bundle.flags import input_options
+from bundle.gc_pause import paused_gc
 from bundle.ingest import Limits, open_inputs
 from bundle.output import check_output, write_output
-from bundle.own_reports import holds_own_report
+from bundle.own_reports import is_own_report_file
 from bundle.redact.finder import TRIGGERS
-from bundle.terminal import printable, reader_may_leave, wants_colour
+from bundle.terminal import ignoring_closed_pipe, printable, wants_colour
 
 _EXAMPLES = """\b
 Examples:
@@ -69,7 +69,7 @@ Examples:
     help="Hide the accepted findings that this TOML file lists.",
 )
 @click.option("--all", "everything", is_flag=True, help="Show every list in the text report in full.")
-@limit_options
+@input_options
 def command(
     inputs: Sequence[str],
     form: str,
@@ -92,7 +92,7 @@ def command(
     if request and (str(request) == "-" or (output and request.resolve() == output.resolve())):
         raise KubecaseError("--request needs a file of its own, such as request.yaml")
     for path in filter(None, (output, request)):
-        check_output(path, (*inputs, *rule_folders, *filter(None, [ignore_file])), is_earlier_output=holds_own_report)
+        check_output(path, (*inputs, *rule_folders, *filter(None, [ignore_file])), is_earlier_output=is_own_report_file)
     rules = load_rules(rule_folders)
     TRIGGERS.keeper = partial(kept_database, "triggers")
     exemptions = [Exemption(name, "--ignore") for name in ignore] + (
@@ -109,7 +109,7 @@ def command(
         analysis = focused(analysis, bundle, complaint, moment(since, bundle, "--since"))
         outline = Outline(bundle, analysis, complaint)
         report = _render(outline, form, everything=everything, to_file=output is not None)
-    with reader_may_leave():
+    with ignoring_closed_pipe():
         _write(report, form, output)
     hint_at_import(inputs, bundle)
     if request:

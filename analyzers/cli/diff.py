@@ -12,7 +12,7 @@ from analyzers.cli.browsing import format_option, warn_of_damage
 from analyzers.cli.options import rules_option
 from analyzers.findings.analysis import subject_dict
 from analyzers.pipeline import run_rules
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.redact import Numbering
 from bundle.terminal import printable
@@ -30,7 +30,7 @@ Examples:
 @click.argument("new", type=click.Path(allow_dash=True))
 @format_option
 @rules_option
-@limit_options
+@input_options
 def command(old: str, new: str, form: str, rule_folders: Sequence[Path], limits: Limits) -> None:
     """Compare two bundles: new and resolved findings, and changed objects.
 

@@ -12,7 +12,7 @@ from analyzers.cli.hints import hint_at_import
 from analyzers.cli.options import inputs_argument
 from analyzers.findings.analysis import subject_dict
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.redact import Numbering
 from bundle.terminal import printable, wants_colour
@@ -35,7 +35,7 @@ Examples:
 )
 @scope_options
 @format_option
-@limit_options
+@input_options
 def command(
     pattern: str,
     inputs: Sequence[str],

@@ -14,7 +14,7 @@ from analyzers.cli.browsing import warn_of_damage
 from analyzers.cli.hints import hint_at_import
 from analyzers.serve.server import serving
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 
 _EXAMPLES = """\b
@@ -28,7 +28,7 @@ Examples:
 @click.command("kubectl", epilog=_EXAMPLES, context_settings={"ignore_unknown_options": True})
 @click.argument("bundle_path", metavar="INPUT", type=click.Path())
 @click.argument("arguments", metavar="-- ARGS...", nargs=-1, type=click.UNPROCESSED)
-@limit_options
+@input_options
 def command(bundle_path: str, arguments: Sequence[str], limits: Limits) -> None:
     """Run your kubectl against a bundle. The exit code is kubectl's."""
     program = shutil.which("kubectl")

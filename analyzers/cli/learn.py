@@ -11,7 +11,7 @@ from analyzers.cli.options import inputs_argument, rules_option
 from analyzers.replay.drafts import Wording
 from analyzers.replay.learn import drafts_for_line, drafts_for_object, learn
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.redact import without_placeholders
 from bundle.terminal import printable
@@ -36,7 +36,7 @@ Examples:
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="Your folder of rules."
 )
 @rules_option
-@limit_options
+@input_options
 def command(
     inputs: Sequence[str],
     rule: str,

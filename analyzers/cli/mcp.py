@@ -9,7 +9,7 @@ import click
 from analyzers.catalog.ruleset import load_rules
 from analyzers.cli.options import inputs_argument, rules_option
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 
 _EXAMPLES = """\b
@@ -22,7 +22,7 @@ Examples:
 @click.command("mcp", epilog=_EXAMPLES)
 @inputs_argument
 @rules_option
-@limit_options
+@input_options
 def command(inputs: Sequence[str], rule_folders: Sequence[Path], limits: Limits) -> None:
     """Let an assistant read a bundle, as an MCP server.
 

@@ -9,7 +9,7 @@ import click
 from analyzers.catalog.ruleset import load_rules
 from analyzers.cli.options import rules_option
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.model import Bundle
 from bundle.output import check_output
@@ -28,7 +28,7 @@ Examples:
     "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The bundle to write."
 )
 @rules_option
-@limit_options
+@input_options
 def command(source: str, output: Path, rule_folders: Sequence[Path], limits: Limits) -> None:
     """Shrink a bundle to the data that its findings need.
 

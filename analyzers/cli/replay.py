@@ -12,7 +12,7 @@ from analyzers.cli.options import rules_option
 from analyzers.replay.cases import cases_at
 from analyzers.replay.run import replay
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits
 from bundle.terminal import printable, wants_colour
 
@@ -28,7 +28,7 @@ Examples:
 @click.argument("path", metavar="DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--update", is_flag=True, help="Record the current findings where they are missing or differ.")
 @rules_option
-@limit_options
+@input_options
 def command(path: Path, update: bool, rule_folders: Sequence[Path], limits: Limits) -> None:
     """Compare archived cases with their recorded findings.
 

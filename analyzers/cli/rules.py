@@ -11,7 +11,7 @@ from analyzers.catalog.ruleset import RuleSet, load_rules
 from analyzers.cli.options import rules_option
 from analyzers.report.catalogue import explain_rule, list_as_json, list_as_markdown, list_as_text
 from bundle.errors import KubecaseError
-from bundle.terminal import reader_may_leave
+from bundle.terminal import ignoring_closed_pipe
 
 _LISTS = {"text": list_as_text, "json": list_as_json, "markdown": list_as_markdown}
 _EXAMPLES = """\b
@@ -62,7 +62,7 @@ def _test(rules: RuleSet, folder: Path) -> int:
         raise KubecaseError(f"{folder} holds no rules; each is a [[rule]] table in a .toml file")
     failures = [[item.reason] for item in rules.broken] + [list(example_failures(rule, rules)) for rule in tested]
     failed = sum(map(bool, failures))
-    with reader_may_leave():
+    with ignoring_closed_pipe():
         for line in (line for lines in failures for line in lines):
             click.echo(line)
         click.echo(f"rules: {len(failures) - failed} passed, {failed} failed")

@@ -19,7 +19,7 @@ from analyzers.batch.summary import Summary, rules_named
 from analyzers.catalog.ruleset import load_rules
 from analyzers.cli.options import rules_option
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits
 from bundle.redact import mask
 from bundle.terminal import printable
@@ -48,7 +48,7 @@ Examples:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Where results are kept between runs. [default: under ~/.cache/kubecase]",
 )
-@limit_options
+@input_options
 def command(
     location: str,
     form: str,

@@ -12,7 +12,7 @@ from analyzers.cli.browsing import warn_of_damage
 from analyzers.cli.options import inputs_argument
 from analyzers.serve.server import serving
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.output import check_output, write_output
 
@@ -34,7 +34,7 @@ Examples:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Keep the kubeconfig in this new file while serving.",
 )
-@limit_options
+@input_options
 def command(inputs: Sequence[str], port: int, output: Path | None, limits: Limits) -> None:
     """Serve a bundle as a read-only cluster, and print its kubeconfig.
 

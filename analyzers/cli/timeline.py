@@ -17,7 +17,7 @@ from analyzers.cli.options import inputs_argument, rules_option
 from analyzers.findings.analysis import dated, subject_dict
 from analyzers.pipeline import run_rules
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.model import Bundle
 from bundle.model.times import parse_duration
@@ -46,7 +46,7 @@ Examples:
 @scope_options
 @format_option
 @rules_option
-@limit_options
+@input_options
 def command(
     inputs: Sequence[str],
     around: str | None,

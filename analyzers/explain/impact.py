@@ -45,11 +45,13 @@ def _openshift_reports_healthy(fault: Fault) -> bool:
     in_openshift = all(
         ref.namespace.startswith("openshift-") and health(bundle, ref) is not Health.FAILING for ref in fault.subjects
     )
-    return in_openshift and bool(operators) and all(health(bundle, item.ref) is Health.WELL for item in operators)
+    return in_openshift and bool(operators) and all(health(bundle, item.ref) is Health.HEALTHY for item in operators)
 
 
 def subjects_are_healthy(fault: Fault) -> bool:
     """Whether all subjects of the fault are known to be healthy."""
     bundle, troubles = fault.bundle, states_of(fault.bundle).troubles
-    healthy = (health(bundle, ref) is Health.WELL and bundle.workload_of(ref) not in troubles for ref in fault.subjects)
+    healthy = (
+        health(bundle, ref) is Health.HEALTHY and bundle.workload_of(ref) not in troubles for ref in fault.subjects
+    )
     return bool(fault.subjects) and all(healthy)

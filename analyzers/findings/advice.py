@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from analyzers.catalog.rule import Rule
+from analyzers.findings.already_collected import holds_output
 from analyzers.findings.cautions import split_steps, with_cautions
 from analyzers.findings.distributions import host_of
-from analyzers.findings.held import holds_output
 from analyzers.findings.targets import fit_to_kind
 from analyzers.findings.templates import Facts, fill_command, fill_text
 from bundle.model import Bundle, Node, Pod, Ref

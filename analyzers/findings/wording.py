@@ -104,7 +104,7 @@ def _quoted_message(fault: Fault) -> str:
     words = shortened(
         " ... ".join(filter(None, (error.operation[: _QUOTED_MESSAGE_LENGTH // 2], error.root))), _QUOTED_MESSAGE_LENGTH
     )
-    return fill_text(' The message, in short: "{words}".', lambda _name, _every: [words]) if error.kind.tells else ""
+    return fill_text(' The message, in short: "{words}".', lambda _name, _every: [words]) if error.kind.detail else ""
 
 
 def _advice(fault: Fault, facts: Facts) -> Advice:

@@ -109,7 +109,7 @@ def _failing_condition(bundle: Bundle, item: Object) -> Condition | None:
 def _informativeness(condition: Condition) -> tuple[int, bool]:
     return parse_error(
         [condition.message]
-    ).kind.tells if condition.message else -1, condition.type in _SUMMARY_CONDITIONS
+    ).kind.detail if condition.message else -1, condition.type in _SUMMARY_CONDITIONS
 
 
 def _failing_phase(item: Object) -> Condition | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from analyzers.budget import EXPLAINED, budget_of
-from analyzers.catalog.error_kinds import OTHER, Tells
+from analyzers.catalog.error_kinds import OTHER, Detail
 from analyzers.catalog.hit import Hit
 from analyzers.catalog.platform import APPLICATION, layer_of
 from analyzers.observe.error_facts import error_hit
@@ -17,7 +17,14 @@ from analyzers.read.targets import component_in
 from analyzers.state.assessment import states_of
 from analyzers.state.health import Health, health
 from analyzers.state.pods import is_starting
-from analyzers.state.timing import EXCERPT_LINES, Timing, is_a_sweep, is_excerpt, is_short_input, writer_health
+from analyzers.state.timing import (
+    EXCERPT_LINES,
+    Timing,
+    is_collected_by_tool,
+    is_excerpt,
+    is_short_input,
+    writer_health,
+)
 from bundle.model import Bundle, Ref
 from bundle.model.lines import parse_line
 
@@ -88,7 +95,7 @@ class _Explained:
             return False
         if message.pattern.rule.role == "noise" or not (message.run or message.places[0] in self._outcomes):
             return True
-        return message.error.kind.tells < (Tells.LITTLE if _is_undetermined(message) else Tells.WHERE)
+        return message.error.kind.detail < (Detail.LITTLE if _is_undetermined(message) else Detail.WHERE)
 
     def faults_of(self, writer: Ref | None) -> list[Fault]:
         return self._faults.get(writer, [])
@@ -116,27 +123,27 @@ def _main_errors(bundle: Bundle, messages: Sequence[Message], reported: Sequence
 
     def exit_certainty(message: Message) -> int:
         """How certain it is that this error ended a run, from 0 to 5."""
-        tells, end = message.error.kind.tells, ends.get(message.run)
+        detail, end = message.error.kind.detail, ends.get(message.run)
         if states.of_error(message) is Timing.DIED:
-            return 5 if tells >= Tells.WHERE else 3 if tells else 1
+            return 5 if detail >= Detail.WHERE else 3 if detail else 1
         if (
             end is not None
             and 0 < end - message.seen.last_position <= _LINES_BEFORE_EXIT
             and message.error.weight >= Weight.ERROR
         ):
-            return 4 if tells >= Tells.WHERE else 2 if tells else 0
+            return 4 if detail >= Detail.WHERE else 2 if detail else 0
         return 0
 
     def importance(message: Message) -> tuple[object, ...]:
         error, repeats = message.error, states.of_error(message) is Timing.REPEATS
-        tells = min(error.kind.tells, Tells.WHY) - 0.5 * (error.kind is OTHER)
+        detail = min(error.kind.detail, Detail.WHY) - 0.5 * (error.kind is OTHER)
         often = message.lately.count.bit_length() if repeats else 0
         return (
             exit_certainty(message),
-            tells > 0,
+            detail > 0,
             error.weight >= Weight.ERROR,
-            (repeats or message.lately.count >= _MIN_REPEATS) and tells > 0,
-            tells,
+            (repeats or message.lately.count >= _MIN_REPEATS) and detail > 0,
+            detail,
             often,
             _position(message),
         )
@@ -162,15 +169,15 @@ def _adds_to(reported: Sequence[Fault], message: Message, exit_certainty: int) -
     kind = message.error.kind
     if all(map(_reports_only_outcome, reported)):
         if _is_undetermined(message):
-            return kind.tells >= Tells.WHY or (kind.tells == Tells.LITTLE and _has_detail_beyond_pattern(message))
-        if kind.tells == Tells.NOTHING:
+            return kind.detail >= Detail.WHY or (kind.detail == Detail.LITTLE and _has_detail_beyond_pattern(message))
+        if kind.detail == Detail.NOTHING:
             return not reported or (exit_certainty > 0 and bool(component_in(message.error.text)))
-        return not reported or (kind is not OTHER and (exit_certainty > 0 or kind.tells > Tells.LITTLE))
+        return not reported or (kind is not OTHER and (exit_certainty > 0 or kind.detail > Detail.LITTLE))
     specific = [fault for fault in reported if not fault.rule.generic]
     if not specific:
-        return exit_certainty >= 4 and kind.tells >= Tells.WHY
+        return exit_certainty >= 4 and kind.detail >= Detail.WHY
     # If the program ran on long after the errors that rules matched, those errors are not why it exited.
-    return exit_certainty == 5 and kind.tells >= Tells.WHY and all(_long_before(fault, message) for fault in specific)
+    return exit_certainty == 5 and kind.detail >= Detail.WHY and all(_long_before(fault, message) for fault in specific)
 
 
 def _has_detail_beyond_pattern(message: Message) -> bool:
@@ -199,8 +206,8 @@ def _long_before(fault: Fault, message: Message) -> bool:
 def _is_harmful(bundle: Bundle, message: Message) -> bool:
     """Whether a current error is a fault. Most programs that work log some errors all the time."""
     states, status = states_of(bundle), writer_health(bundle, message)
-    if status is Health.WELL:
-        selected = message.run and is_excerpt(bundle, message.run) and message.error.kind.tells >= Tells.WHERE
+    if status is Health.HEALTHY:
+        selected = message.run and is_excerpt(bundle, message.run) and message.error.kind.detail >= Detail.WHERE
         return states.fails_ready_pod(message) or bool(
             selected and message.error.weight >= Weight.ERROR and not message.error.shrugged
         )
@@ -209,22 +216,22 @@ def _is_harmful(bundle: Bundle, message: Message) -> bool:
         return False
     if message.run is None:
         if status is Health.UNKNOWN:
-            return not bundle.holds("Pod") or message.seen.count >= _MIN_REPEATS or error.kind.tells >= Tells.WHERE
+            return not bundle.holds("Pod") or message.seen.count >= _MIN_REPEATS or error.kind.detail >= Detail.WHERE
         return error.kind is not OTHER or bool(message.pattern)
-    if status is Health.UNKNOWN and is_a_sweep(bundle) and message.source == "node":
+    if status is Health.UNKNOWN and is_collected_by_tool(bundle) and message.source == "node":
         # A node's journal holds the lines of every script and daemon. Only Kubernetes' programs count for the cluster.
-        informative = timing is Timing.DIED or (timing is Timing.REPEATS and error.kind.tells >= Tells.WHERE)
+        informative = timing is Timing.DIED or (timing is Timing.REPEATS and error.kind.detail >= Detail.WHERE)
         return layer_of(message.program) < APPLICATION and informative and error.weight >= Weight.ERROR
-    if timing is Timing.DIED or (message.source == "unknown" and is_a_sweep(bundle)):
+    if timing is Timing.DIED or (message.source == "unknown" and is_collected_by_tool(bundle)):
         return timing is Timing.DIED
     repeats = timing is Timing.REPEATS
     after = message.run.lines - message.seen.last_position - 1 - len(message.entry)
     if status is Health.FAILING:
-        return (repeats or after < _LAST_LINES) and (error.weight >= Weight.ERROR or error.kind.tells >= Tells.WHERE)
+        return (repeats or after < _LAST_LINES) and (error.weight >= Weight.ERROR or error.kind.detail >= Detail.WHERE)
     if error.weight >= Weight.ERROR:
         # Healthy programs sometimes log a vague error. A single such error counts only at the end of an excerpt.
         isolated = (
-            error.kind.tells <= Tells.LITTLE
+            error.kind.detail <= Detail.LITTLE
             and message.seen.count == 1
             and not message.entry
             and bool(parse_line(message.text).level)
@@ -235,7 +242,7 @@ def _is_harmful(bundle: Bundle, message: Message) -> bool:
     selected = bundle.derived(is_short_input)
     has_no_level = not parse_line(message.text).level
     often = repeats and message.lately.count >= _MIN_REPEATS
-    if selected and (often or (has_no_level and (after < _LAST_LINES or error.kind.tells >= Tells.WHERE))):
+    if selected and (often or (has_no_level and (after < _LAST_LINES or error.kind.detail >= Detail.WHERE))):
         return True
     waits = often and (message.lately.span or 0) >= _LONG_WAIT and "waiting for" in error.text.lower()
-    return waits or (error.kind.tells >= Tells.WHERE and error.kind.call and (often or selected))
+    return waits or (error.kind.detail >= Detail.WHERE and error.kind.call and (often or selected))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from bundle.model import Bundle, Clock, Node, Quote
-from bundle.model.node_settings import Setting, areas_read, node_settings
+from bundle.model.node_settings import Setting, collected_areas, node_settings
 
 #: These settings normally differ: they are unique to a node, or depend on its memory, its role or its pods.
 _EXPECTED_TO_DIFFER = re.compile(
@@ -50,7 +50,7 @@ def _by_node(bundle: Bundle) -> dict[str, dict[_Key, Setting]]:
 
 
 def _setting_differences(bundle: Bundle, node: str) -> Iterator[Difference]:
-    every, read = bundle.derived(_by_node), bundle.derived(areas_read)
+    every, read = bundle.derived(_by_node), bundle.derived(collected_areas)
     own = every.get(node, {})
     others = {name: settings for name, settings in every.items() if name != node}
     reported = set()

@@ -11,7 +11,7 @@ from analyzers.read.pages import Page, edge_page
 from analyzers.read.traces import entry_around, is_filler
 from bundle.model import Bundle, Log, Quote, Sighting
 from bundle.model.lines import Line, parse_line
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 from bundle.redact import Masker
 
 #: How many lines make up the start or the end of a log. Stack frames do not count.
@@ -84,7 +84,7 @@ def opening(bundle: Bundle, log: Log) -> Iterator[Sighting]:
 
 def _backwards(bundle: Bundle, log: Log, skipped: int = 0) -> Iterator[Sighting]:
     if page := bundle.derived(_last_pages)(log):
-        data, end, lines = page.data, len(page.data) - 1, line_ends(page.data)
+        data, end, lines = page.data, len(page.data) - 1, count_newlines(page.data)
         for number in reversed(range(lines)):
             start = data.rfind(b"\n", 0, end) + 1
             if number < lines - skipped:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
 
-from analyzers.catalog.error_kinds import NO_REASON, OTHER, ErrorKind, Tells, phrases_of
+from analyzers.catalog.error_kinds import NO_REASON, OTHER, Detail, ErrorKind, phrases_of
 from analyzers.catalog.patterns import unescaped
 from analyzers.read.kinds import kind_of
 from analyzers.read.traces import is_filler
@@ -129,17 +129,17 @@ class Error:
     @cached_property
     def _kind_by_words(self) -> ErrorKind:
         text, outer, kind = self.text, self._outer, kind_of(self.text)[0]
-        if kind.tells <= Tells.LITTLE and text is not outer and (around := kind_of(outer)[0]).tells > Tells.LITTLE:
+        if kind.detail <= Detail.LITTLE and text is not outer and (around := kind_of(outer)[0]).detail > Detail.LITTLE:
             kind = around
-        if kind.tells < Tells.WHY and (_HEALTH_CHECK.search(text) or (kind is OTHER and _SEE_ELSEWHERE.search(text))):
+        if kind.detail < Detail.WHY and (_HEALTH_CHECK.search(text) or (kind is OTHER and _SEE_ELSEWHERE.search(text))):
             return NO_REASON
         # After its retries, Ansible shows only that what it waited for did not come.
-        return NO_REASON if kind.tells <= Tells.LITTLE and outer.endswith(_RETRIED) else kind
+        return NO_REASON if kind.detail <= Detail.LITTLE and outer.endswith(_RETRIED) else kind
 
     @cached_property
     def _root_and_operation(self) -> tuple[str, str]:
         text, kind = self.text, self._kind_by_words
-        return _layers(text, kind_of(text)[1] if kind.tells and kind is not OTHER else len(text))
+        return _layers(text, kind_of(text)[1] if kind.detail and kind is not OTHER else len(text))
 
 
 def parse_error(entry: Sequence[str], level: str = "") -> Error:
@@ -160,14 +160,14 @@ def parse_error(entry: Sequence[str], level: str = "") -> Error:
 
 def _weight_by_words(level: str, whole: str, kind: ErrorKind) -> Weight:
     if level:
-        mentions = kind.tells >= Tells.WHERE or (level == "warning" and _SAYS_ERROR.search(whole))
+        mentions = kind.detail >= Detail.WHERE or (level == "warning" and _SAYS_ERROR.search(whole))
         return Weight.MENTION if mentions else Weight.NONE
-    plain = kind.tells >= Tells.WHERE and any(phrase.lower() in whole.lower() for phrase in phrases_of(kind))
+    plain = kind.detail >= Detail.WHERE and any(phrase.lower() in whole.lower() for phrase in phrases_of(kind))
     if plain or _SAYS_ERROR.search(whole):
         return Weight.ERROR
     return (
         Weight.MENTION
-        if kind.tells >= Tells.WHERE or _SOUNDS_WRONG.search(_NONE_FAILED.sub("", whole))
+        if kind.detail >= Detail.WHERE or _SOUNDS_WRONG.search(_NONE_FAILED.sub("", whole))
         else Weight.NONE
     )
 
@@ -207,15 +207,16 @@ def _root_line(parts: Sequence[tuple[int, str]]) -> tuple[int, str]:
             part for part in parts if re.match(r"[\w.]*[A-Za-z](?:Error|Exception|\.[A-Za-z]\w+)(?:: |$)", part[1])
         ]
         return max(
-            raised or parts[-1:], key=lambda part: (_tells(part[1]) >= Tells.WHERE, part is raised[-1] if raised else 0)
+            raised or parts[-1:],
+            key=lambda part: (_detail(part[1]) >= Detail.WHERE, part is raised[-1] if raised else 0),
         )
-    return max(parts, key=lambda part: (_tells(part[1]), -part[0]))
+    return max(parts, key=lambda part: (_detail(part[1]), -part[0]))
 
 
-def _tells(text: str) -> float:
+def _detail(text: str) -> float:
     kind = kind_of(text)[0]
     if kind is not OTHER:
-        return min(kind.tells, Tells.WHY) + 0.5 * bool(_SAYS_ERROR.search(text) or _FINAL.match(text))
+        return min(kind.detail, Detail.WHY) + 0.5 * bool(_SAYS_ERROR.search(text) or _FINAL.match(text))
     if text.startswith(("fatal: [", "failed: [")):
         return -2
     return 0.9 if _SAYS_ERROR.search(text) else -1

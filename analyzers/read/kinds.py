@@ -16,11 +16,11 @@ def kind_of(text: str) -> tuple[ErrorKind, int]:
     lower = text.lower()
     best, rank, start = OTHER, (-1, 0), 0
     for _, pattern, kind in [wording for wording in _wordings() if wording[0] in lower]:
-        if kind.tells < rank[0]:
+        if kind.detail < rank[0]:
             break
         for found in _compiled(pattern).finditer(lower):
-            if (kind.tells, found.end()) > rank:
-                best, rank, start = kind, (kind.tells, found.end()), found.start()
+            if (kind.detail, found.end()) > rank:
+                best, rank, start = kind, (kind.detail, found.end()), found.start()
     return best, start
 
 
@@ -28,7 +28,7 @@ def kind_of(text: str) -> tuple[ErrorKind, int]:
 def _wordings() -> list[tuple[str, str, ErrorKind]]:
     """Each way to say a kind, behind plain text that it needs. Most are then neither compiled nor run."""
     found = []
-    for kind in sorted(KINDS, key=lambda kind: -kind.tells):
+    for kind in sorted(KINDS, key=lambda kind: -kind.detail):
         found += [(phrase.lower(), re.escape(phrase.lower()), kind) for phrase in phrases_of(kind)]
         found += [(needed, pattern, kind) for needed, pattern in _alternatives(kind.pattern) if pattern]
     return found

@@ -9,7 +9,7 @@ from itertools import repeat
 
 import msgspec
 
-from analyzers.catalog.patterns import AlikeLines, Matches, Pattern, PatternSet, shape_of, unescaped
+from analyzers.catalog.patterns import AlikeLines, Matches, Pattern, PatternSet, unescaped
 from analyzers.catalog.platform import may_print, program_of
 from analyzers.catalog.specificity import most_specific
 from bundle.model import LogSource

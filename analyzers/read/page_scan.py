@@ -9,7 +9,7 @@ from analyzers.read.labels import Labeller, Labels
 from analyzers.read.pages import Page
 from analyzers.read.tallies import UNKNOWN_ERROR, LogScan, Spot, Tally
 from analyzers.read.traces import entry_around
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 
 _TEMPLATE_LENGTH = 400
 _ENTRY_LINES = 60
@@ -108,10 +108,10 @@ class PageScan:
                 kept.time = page.time_of(kept.text)
         line = counted_to = 0
         for kept in sorted(spots, key=lambda kept: kept.position):
-            line += line_ends(data[counted_to : kept.position])
+            line += count_newlines(data[counted_to : kept.position])
             counted_to, kept.position = kept.position, line
             kept.block, kept.offset = page.place(line)
-        self.scan.lines = line + line_ends(data[counted_to:])
+        self.scan.lines = line + count_newlines(data[counted_to:])
 
     def _after_last_pause(self, starts: list[int]) -> int:
         """The index of the line with which an error started again, or 0. A binary search parses only a few times."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from bundle.model import DamagedBlockError, Gap, Log, Sighting
 from bundle.model.lines import parse_line
-from bundle.model.logs import BLOCK_SIZE, line_ends
+from bundle.model.logs import BLOCK_SIZE, count_newlines
 
 #: A log up to this size is one page, however it was stored.
 SMALL = 2 * BLOCK_SIZE
@@ -43,7 +43,7 @@ class Page:
         self.data = parts[0] if len(parts) == 1 else b"".join(parts)
         self._starts = [0]
         for part in parts[:-1]:
-            self._starts.append(self._starts[-1] + line_ends(part))
+            self._starts.append(self._starts[-1] + count_newlines(part))
         self._stored_at: Sequence[int] | None = None
 
     def _read(self, index: int) -> bytes:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from bundle.model import Block, Bundle, DamagedBlockError, Log, LogSource
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 
 _UNPLACED = ("text", "unknown")
 _NEW_OUTPUT = re.compile(rb"\s*(?:\S{0,80}[$#>] +[a-z]|==> |===)")
@@ -65,7 +65,7 @@ def _joined(bundle: Bundle, logs: list[Log]) -> list[Log]:
         run.append((log, block))
         # A file's one log of the kind `text` holds all its loose lines, wherever they stand.
         run_of |= {log: run} if log.source.kind == "unknown" else {}
-        end = _pasted_line(block) + line_ends(data)
+        end = _pasted_line(block) + count_newlines(data)
     return [Log(_source_of([log.source for log, _ in run]), logs[0].path, [block for _, block in run]) for run in runs]
 
 

@@ -104,7 +104,7 @@ def _status_texts(bundle: Bundle) -> Iterator[tuple[Object, str, str]]:
 
 
 def own_texts(item: Object) -> list[str]:
-    """A condition that is well often keeps the message of an earlier failure, so that one is left out."""
+    """A condition that is healthy often keeps the message of an earlier failure, so that one is left out."""
     status = item.status
     listed = status.get("conditions")
     conditions = [fields for fields in listed if isinstance(fields, dict)] if isinstance(listed, list) else []

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from analyzers.catalog.error_kinds import Tells
+from analyzers.catalog.error_kinds import Detail
 from analyzers.catalog.platform import APPLICATION, layer_of
 from analyzers.read.errors import Weight
 from analyzers.read.message import Message, Reading, Recurrence
@@ -106,13 +106,13 @@ class States:
             return False
         share = seen.count / (run.lines - seen.first_position)
         target = target_of(self._bundle, message) if error.kind.call else None
-        if target and target.kind == "Service" and error.kind.tells >= Tells.WHERE:
+        if target and target.kind == "Service" and error.kind.detail >= Detail.WHERE:
             return share >= _LARGE_SHARE / 10
         if layer_of(message.program) < APPLICATION and not error.kind.call:
             return False  # Platform controllers log the errors of the objects that they manage.
         # If an old pod has logged the error since the start of its log, the pod probably works despite the error.
         new = seen.first_position > 0 or (self._bundle.age(self._bundle.find(message.subject)) or _NEW_POD) < _NEW_POD
-        return error.weight >= Weight.ERROR and share >= _LARGE_SHARE and (new or error.kind.tells >= Tells.WHERE)
+        return error.weight >= Weight.ERROR and share >= _LARGE_SHARE and (new or error.kind.detail >= Detail.WHERE)
 
     def began(self, message: Message) -> float | None:
         """The age at which a message first appeared. None unless the log ran for a while without it before that."""
@@ -120,7 +120,7 @@ class States:
         if run is None or run.first_age is None or seen.first_age is None or run.log.source.previous:
             return None
         usual_interval = (seen.span or 0) / max(seen.count - 1, 1)
-        steady = seen.count >= _MIN_REPEATS and writer_health(self._bundle, message) is Health.WELL
+        steady = seen.count >= _MIN_REPEATS and writer_health(self._bundle, message) is Health.HEALTHY
         return seen.first_age if steady and run.first_age - seen.first_age > 3 * usual_interval else None
 
     @cached_property
@@ -147,7 +147,7 @@ class States:
         with_errors = {message.subject for message in errors}
         failing = [pod for pod in pods if pod.ref in down or pod.ref in with_errors]
         healthy = [pod for pod in pods if pod.ready and pod.ref not in down and pod.ref not in with_errors]
-        errors.sort(key=lambda message: (message.error.kind.tells < Tells.WHERE, -message.lately.count))
+        errors.sort(key=lambda message: (message.error.kind.detail < Detail.WHERE, -message.lately.count))
         ages = [_down_since(bundle, pod) for pod in failing if pod.ref in down]
         # A program may have an old error beside the new one, so only its leading error dates the failure.
         ages = ages or [message.lately.first_age for message in errors if message.error.kind is errors[0].error.kind]

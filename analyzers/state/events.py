@@ -27,16 +27,16 @@ def event_is_over(bundle: Bundle, event: Event) -> bool:
         return True
     # The sender listed the pods that matter. Events of another pod that stopped long ago are leftovers.
     about_pod = event.subject is not None and event.subject.kind == "Pod"
-    if about_pod and bundle.listed_anywhere("Pod") and went_quiet(bundle, event.subject):
+    if about_pod and bundle.listed_anywhere("Pod") and events_stopped_long_ago(bundle, event.subject):
         return True
-    if state is Health.WELL and event.reason in _BEFORE_BINDING:
+    if state is Health.HEALTHY and event.reason in _BEFORE_BINDING:
         return True
-    if state is Health.WELL:
+    if state is Health.HEALTHY:
         return event.count < 3 or not still_repeats(Recurrence(event.count, event.first_age, event.age), _EVENT_SLACK)
     return state is Health.GONE
 
 
-def went_quiet(bundle: Bundle, ref: Ref | None) -> bool:
+def events_stopped_long_ago(bundle: Bundle, ref: Ref | None) -> bool:
     """Whether the events about a pod of unknown state stopped long before the latest event of the input.
 
     A pod that is still stuck repeats its events.

@@ -16,7 +16,7 @@ _SHORTEST_STEADY_RUN = 120
 
 
 class Health(Enum):
-    WELL = "healthy"
+    HEALTHY = "healthy"
     FAILING = "failing"
     GONE = "gone"
     UNKNOWN = "unknown"
@@ -61,7 +61,7 @@ def _health_cache(_bundle: Bundle) -> dict[Ref, Health]:
 
 
 def _to_health(healthy: bool | None) -> Health:
-    return Health.UNKNOWN if healthy is None else Health.WELL if healthy else Health.FAILING
+    return Health.UNKNOWN if healthy is None else Health.HEALTHY if healthy else Health.FAILING
 
 
 def _health(bundle: Bundle, ref: Ref) -> Health:
@@ -72,8 +72,8 @@ def _health(bundle: Bundle, ref: Ref) -> Health:
             # One restart is usual at boot, when what the unit needs is not up yet.
             looping = (unit.restarts or 0) > 1 and unit.age is not None and unit.age < 60
             return _to_health(unit.running and not looping)
-        on_a_ready_node = ref.node and health(bundle, Ref("Node", "", ref.node)) is Health.WELL
-        return Health.WELL if on_a_ready_node else Health.UNKNOWN
+        on_a_ready_node = ref.node and health(bundle, Ref("Node", "", ref.node)) is Health.HEALTHY
+        return Health.HEALTHY if on_a_ready_node else Health.UNKNOWN
     item = bundle.find(ref)
     if item is not None and not item.is_intent:
         return _object_health(bundle, item)
@@ -87,7 +87,7 @@ def _object_health(bundle: Bundle, item: Object) -> Health:
     if isinstance(item, Pod):
         if item.failing or flapping(bundle, item):
             return Health.FAILING
-        return Health.WELL if item.ready is not None or _runs_steadily(bundle, item) else Health.UNKNOWN
+        return Health.HEALTHY if item.ready is not None or _runs_steadily(bundle, item) else Health.UNKNOWN
     if isinstance(item, Workload):
         return _workload_health(bundle, item)
     if isinstance(item, Node):
@@ -120,4 +120,4 @@ def _workload_health(bundle: Bundle, workload: Workload) -> Health:
     pods = bundle.pods_by_workload.get(workload.ref, ())
     if any(health(bundle, pod.ref) is Health.FAILING for pod in pods):
         return Health.FAILING
-    return Health.WELL if pods or not workload.partial or workload.ready is not None else Health.UNKNOWN
+    return Health.HEALTHY if pods or not workload.partial or workload.ready is not None else Health.UNKNOWN

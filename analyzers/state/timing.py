@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from analyzers.catalog.error_kinds import NO_REASON, Tells
+from analyzers.catalog.error_kinds import NO_REASON, Detail
 from analyzers.read.endings import closing
 from analyzers.read.errors import Weight
 from analyzers.read.message import Message, Recurrence, Run
@@ -46,11 +46,11 @@ def timing(bundle: Bundle, message: Message, seen: Recurrence, *, known: bool) -
     if message.event:
         return Timing.OVER if event_is_over(bundle, message.event) else Timing.STANDS
     if message.run is None:
-        return Timing.OVER if writer_health(bundle, message) is Health.WELL and _is_pod(message) else Timing.STANDS
+        return Timing.OVER if writer_health(bundle, message) is Health.HEALTHY and _is_pod(message) else Timing.STANDS
     match writer_health(bundle, message):
         case Health.GONE:
             return Timing.OVER
-        case Health.WELL:
+        case Health.HEALTHY:
             return _timing_for_healthy_writer(bundle, message, message.run, seen)
         case Health.FAILING:
             return _timing_for_failing_writer(bundle, message, message.run, seen)
@@ -72,7 +72,7 @@ def is_short_input(bundle: Bundle) -> bool:
     )
 
 
-def is_a_sweep(bundle: Bundle) -> bool:
+def is_collected_by_tool(bundle: Bundle) -> bool:
     """Whether a tool collected all the logs that it found, so that no person selected them."""
     return bundle.holds("Node") and (bool(bundle.collections) or len(bundle.logs) > _FEW_LOGS)
 
@@ -84,12 +84,12 @@ def writer_health(bundle: Bundle, message: Message) -> Health:
     if subject and state is Health.GONE and bundle.workload_of(subject) in bundle.derived(_crashing_without_log):
         return Health.FAILING
     if subject and state is Health.UNKNOWN and subject.kind not in ("Unit", "Node") and _seems_to_run(bundle, subject):
-        return Health.WELL
+        return Health.HEALTHY
     if subject and state is Health.FAILING and message.source == "container" and subject.kind != "Pod":
         # The log names only a workload. Pods of that workload that never started cannot have written it.
         started = [pod for pod in bundle.pods_of(subject) if pod.phase == "Running" or pod.restarts]
-        if started and all(health(bundle, pod.ref) is Health.WELL for pod in started):
-            return Health.WELL
+        if started and all(health(bundle, pod.ref) is Health.HEALTHY for pod in started):
+            return Health.HEALTHY
     return state
 
 
@@ -98,7 +98,7 @@ def _seems_to_run(bundle: Bundle, pod: Ref) -> bool:
 
     Some tools collect each container's log but no status.
     """
-    if not is_a_sweep(bundle) or not all(node.ready for node in bundle.all(Node)):
+    if not is_collected_by_tool(bundle) or not all(node.ready for node in bundle.all(Node)):
         return False
     current = [log for log in bundle.logs_of(pod) if not log.source.previous]
     return bool(current) and not any(ends_fatally(bundle, log) for log in current)
@@ -162,7 +162,7 @@ def _timing_for_unknown_writer(bundle: Bundle, message: Message, run: Run, seen:
         return Timing.OVER if succeeded_overall else Timing.DIED
     # The kubelet repeats a pod's error at least every five minutes.
     longest_silence = _LONG_SILENCE if message.unit else _VERY_LONG_SILENCE if not known else None
-    from_tool = is_a_sweep(bundle) and message.source != "unknown"
+    from_tool = is_collected_by_tool(bundle) and message.source != "unknown"
     if longest_silence and from_tool and (seen.last_age or 0) - bundle.derived(_pasted_logs_end_age) > longest_silence:
         return Timing.OVER
     return _timing_from_later_lines(bundle, message, run, seen, known=known)
@@ -189,7 +189,7 @@ def _timing_from_later_lines(bundle: Bundle, message: Message, run: Run, seen: R
         return Timing.STANDS
     silence = _silence(run, seen)
     # A program retries a failed call. If it then logs for a while without that error, the call has succeeded.
-    call = message.error.kind.tells <= Tells.WHERE and (message.error.kind.call or message.error.kind is NO_REASON)
+    call = message.error.kind.detail <= Detail.WHERE and (message.error.kind.call or message.error.kind is NO_REASON)
     if silence > _SLACK and afterwards.quiet >= (_FEW_LINES if call else _SOME_LINES) and (call or not known):
         return Timing.OVER
     if known:
@@ -252,7 +252,7 @@ def _pasted_logs_end_age(bundle: Bundle) -> float:
     logs = [log for log in bundle.logs if log.source.kind in ("container", "unit")]
     ends = (
         (said.line.time for log in logs for said in closing(bundle, log, 1))
-        if bundle.format == "text" and is_a_sweep(bundle)
+        if bundle.format == "text" and is_collected_by_tool(bundle)
         else ()
     )
     return min((age for time in ends if (age := bundle.age(time)) is not None), default=0)
@@ -272,6 +272,6 @@ def _status_may_hide_fault(bundle: Bundle, subject: Ref | None) -> bool:
     A unit may be running while it retries for ever. A pasted node may be Ready while its kernel drops packets.
     """
     if subject and subject.kind == "Unit":
-        return health(bundle, Ref("Node", "", subject.node)) is not Health.WELL
+        return health(bundle, Ref("Node", "", subject.node)) is not Health.HEALTHY
     item = bundle.find(subject) if subject and subject.kind == "Node" else None
-    return bool(item and item.partial) and not is_a_sweep(bundle)
+    return bool(item and item.partial) and not is_collected_by_tool(bundle)

@@ -116,7 +116,7 @@ def decrypted(data: bytes, name: str) -> bytes:
     )
 
 
-def sealing(keep: Callable[[bytes], Callable[[], bytes]]) -> Callable[[bytes], Callable[[], bytes]]:
+def encrypting_store(keep: Callable[[bytes], Callable[[], bytes]]) -> Callable[[bytes], Callable[[], bytes]]:
     """Wraps a store that may write to disk, so that the store gets only encrypted bytes. The key stays in memory."""
     key = os.urandom(32)
 

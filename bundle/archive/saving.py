@@ -14,7 +14,7 @@ from bundle.archive.spool import THREADS
 from bundle.archive.writer import BundleWriter
 from bundle.model import Bundle, DamagedBlockError, Fact, Log, Node, Object, Origin, Pod, Sighting
 from bundle.model.lines import parse_line
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 from bundle.redact import Redactor
 from bundle.redact.report_masker import configuration_files, content_of
 
@@ -176,7 +176,7 @@ class _Saver:
             if origin := self._origin(block.sighting(log.path, 0, b"")):
                 _extend_runs(origins, line, origin)
             yield data
-            line += line_ends(data)
+            line += count_newlines(data)
             is_open = not data.endswith(b"\n") if data else False
             if self._progress:
                 self._progress(block.size)

@@ -13,7 +13,7 @@ from zlib_ng import zlib_ng
 
 from bundle.archive.encryption import aes_ctr
 from bundle.errors import KubecaseError
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 from bundle.output import write_error
 
 #: In the final archive, a part below this size shares a block with its neighbours.
@@ -82,7 +82,7 @@ class Spool:
             except OSError as error:
                 self._failure = write_error(self._output, error)
                 raise self._failure from error
-        return Part(position, len(packed), len(data), zlib_ng.crc32(data), line_ends(data), nonce)
+        return Part(position, len(packed), len(data), zlib_ng.crc32(data), count_newlines(data), nonce)
 
     def put_all(self, items: Iterable[bytes | Part], *, final: bool = False) -> Iterator[Part]:
         """Compresses the items in parallel, and yields them in order. An item that is already a Part is not changed."""

@@ -8,7 +8,7 @@ import click
 
 from bundle.archive.encryption import public_keys
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest.limits import Limits
 from bundle.terminal import human_size, printable
 
@@ -39,7 +39,7 @@ _OPTIONS = (
         "--host", "hosts", metavar="NAME", multiple=True, help="Another host name to pseudonymize; repeatable."
     ),
     encrypt_option,
-    limit_options,
+    input_options,
 )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest.limits import Limits
 from bundle.terminal import human_size, printable
 
@@ -27,7 +27,7 @@ _MAX_SHOWN = 15
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.option("--review", is_flag=True, help="List the values to check before sending, and how to mask them.")
-@limit_options
+@input_options
 def command(inputs: tuple[str, ...], form: str, review: bool, limits: Limits) -> None:
     """Show what an input holds, what it lacks and what was redacted."""
     from bundle.archive.summary import summarize

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest.limits import Limits
 from bundle.terminal import printable
 
@@ -19,7 +19,7 @@ _MAX_SHOWN = 50
 
 @click.command("verify", epilog=_EXAMPLES)
 @click.argument("bundle", type=click.Path(exists=True, path_type=Path))
-@limit_options
+@input_options
 def command(bundle: Path, limits: Limits) -> None:
     """Check a bundle's checksums and schemas.
 

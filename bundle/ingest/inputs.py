@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bundle.archive.encryption import is_encrypted
 from bundle.errors import KubecaseError
-from bundle.garbage import paused_gc
+from bundle.gc_pause import paused_gc
 from bundle.ingest.encodings import SAMPLE_SIZE, decode_path
 from bundle.ingest.files import File, Files
 from bundle.ingest.limits import DEFAULT_LIMITS, Limits

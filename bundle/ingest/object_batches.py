@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bundle.model import Block
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 
 BATCH_SIZE = 4 << 20
 _YAML_LIST = re.compile(rb"(?:---\n)?(?:[a-zA-Z]+:.*\n(?: .*\n)*){0,4}?items:\n(?=( {0,8}- ))")
@@ -28,7 +28,7 @@ def batches(blocks: Sequence[Block]) -> Iterator[Batch]:
             cut, start, end = _find_split(bytes(pending))
             if cut > len(start):
                 yield Batch(bytes(pending[:cut]).removesuffix(b",\n") + end, line, open=bool(start))
-                line += line_ends(bytes(pending[:cut])) - line_ends(start)
+                line += count_newlines(bytes(pending[:cut])) - count_newlines(start)
                 pending[:cut] = start
             # If the text has no place to split, search it again only after its size has doubled.
             wanted = max(BATCH_SIZE, 2 * len(pending))

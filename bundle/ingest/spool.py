@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING
 
 from bundle.errors import KubecaseError
 from bundle.model import Block, DamagedBlockError, Gap
-from bundle.model.logs import BLOCK_SIZE, line_ends
+from bundle.model.logs import BLOCK_SIZE, count_newlines
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -119,7 +119,7 @@ def blocks_of(chunks: Iterable[bytes], keep: StoreBytes) -> list[Block]:
     blocks, line = [], 1
     for data in _whole_lines(chunks):
         blocks.append(Block(line, len(data), keep(data)))
-        line += line_ends(data)
+        line += count_newlines(data)
     return blocks
 
 

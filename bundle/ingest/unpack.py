@@ -15,7 +15,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from bundle.archive.encryption import decrypted, is_encrypted, sealing
+from bundle.archive.encryption import decrypted, encrypting_store, is_encrypted
 from bundle.errors import KubecaseError
 from bundle.ingest.converters import LARGEST_DOCUMENT, Content, Converter, converter_for, pictures_gap
 from bundle.ingest.encodings import SAMPLE_SIZE, decode_path, is_binary, transcoded, wide_encoding
@@ -193,7 +193,7 @@ class Unpacker:
 
     def seal(self) -> None:
         """Encrypts all further data that is unpacked to disk. Call this when the input was encrypted."""
-        self._keep = sealing(self._spool.keep)
+        self._keep = encrypting_store(self._spool.keep)
 
     def _add_encrypted(self, stream: Stream, place: Place) -> None:
         try:

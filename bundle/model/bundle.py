@@ -195,7 +195,7 @@ class Bundle:
             self._derived[compute] = compute(self)
         return cast(T, self._derived[compute])
 
-    def know(self, compute: Callable[["Bundle"], T], value: T) -> None:
+    def set_derived(self, compute: Callable[["Bundle"], T], value: T) -> None:
         """Caches `value` as the result of `derived(compute)`."""
         self._derived[compute] = value
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from bundle.model.bundle import Bundle
 from bundle.model.events import Event
 from bundle.model.hosts import Clock, Unit
-from bundle.model.lines import offset_shown, parse_line
+from bundle.model.lines import parse_line, utc_offset_in_line
 from bundle.model.logs import Log
 from bundle.model.objects import dig
 from bundle.model.pods import Pod
@@ -82,7 +82,7 @@ def _line_times(log: Log, lines: list[str], now: float | None) -> Iterator[tuple
     """Each line's time, and whether its zone is known. Containers run in UTC."""
     source = log.source
     zone_is_known = (
-        source.kind == "container" or source.utc_offset or any(offset_shown(line) is not None for line in lines)
+        source.kind == "container" or source.utc_offset or any(utc_offset_in_line(line) is not None for line in lines)
     )
     for line in lines:
         if time := parse_line(line, now, source.utc_offset).time:

@@ -10,7 +10,7 @@ import msgspec
 
 from bundle.model.timestamps import NO_STAMP, UNKNOWN_YEAR, Stamp, epoch_stamp, klog_stamp, read_stamp
 
-__all__ = ["UNKNOWN_YEAR", "Line", "offset_shown", "parse_line"]
+__all__ = ["UNKNOWN_YEAR", "Line", "parse_line", "utc_offset_in_line"]
 
 _LEVELS = {
     word: level
@@ -102,7 +102,7 @@ def parse_line(text: str, now: float | None = None, utc_offset: int = 0) -> Line
     )
 
 
-def offset_shown(text: str) -> int | None:
+def utc_offset_in_line(text: str) -> int | None:
     """The host's offset from UTC in seconds, if a journal line shows it.
 
     The line shows the offset if its time has a zone, or if it has both a local time and a time with a zone.

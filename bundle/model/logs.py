@@ -10,7 +10,7 @@ from bundle.model.evidence import Origin, Sighting
 BLOCK_SIZE = 1 << 20
 
 
-def line_ends(data: bytes) -> int:
+def count_newlines(data: bytes) -> int:
     """Counts the newlines. This is twice as fast as `bytes.count`, because `replace` uses memchr."""
     return len(data) - len(data.replace(b"\n", b""))
 
@@ -110,7 +110,7 @@ class Log:
         found: list[Sighting] = []
         for block in reversed(self.blocks):
             lines = block.lines(wanted := count - len(found))
-            start = line_ends(lines.pop(0)) + 1 if len(lines) > wanted else 0
+            start = count_newlines(lines.pop(0)) + 1 if len(lines) > wanted else 0
             found[:0] = [
                 block.sighting(self.path, offset, line.decode(errors="replace"))
                 for offset, line in enumerate(lines, start)

@@ -81,7 +81,7 @@ def node_settings(bundle: Bundle) -> list[Setting]:
     return [setting for node, files in by_node.items() for setting in _settings_of_node(node, files)]
 
 
-def areas_read(bundle: Bundle) -> set[tuple[str, str]]:
+def collected_areas(bundle: Bundle) -> set[tuple[str, str]]:
     """The (node, area) pairs that were collected. Only for these pairs does a missing key prove a missing setting."""
     return {
         (file.source.node, area)

@@ -16,5 +16,5 @@ def version_removed(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         known = find_kind(wanted)
         successor = "Pod Security admission" if wanted == "PodSecurityPolicy" else known and known.api_version
         # A program that stays ready has lost only one of its features.
-        still_healthy = health(bundle, match.subject) is Health.WELL
+        still_healthy = health(bundle, match.subject) is Health.HEALTHY
         yield match.hit(successor=successor, severity="warning" if still_healthy else None)

@@ -11,4 +11,4 @@ from bundle.model import Bundle
 @check("certificates/refused-by-client")
 def refused_by_client(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
-        yield match.hit(severity="info" if health(bundle, match.subject) is Health.WELL else None)
+        yield match.hit(severity="info" if health(bundle, match.subject) is Health.HEALTHY else None)

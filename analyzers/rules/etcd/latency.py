@@ -25,7 +25,7 @@ def slow_requests(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
 
 def _hits(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     current = [match for match in matches if not match.recovered]
-    not_known_healthy = any(health(bundle, match.subject) is not Health.WELL for match in current)
+    not_known_healthy = any(health(bundle, match.subject) is not Health.HEALTHY for match in current)
     serious = not_known_healthy or sum(match.count for match in current) > _TOLERATED_LINES
     for match in matches:
         hit = match.hit(severity=None if serious else "info")

@@ -74,7 +74,7 @@ def _pull_hit(bundle: Bundle, match: Match) -> Hit | None:
         addresses=(),
         recovered=match.recovered or _journal_error_is_over(bundle, match) or _pulled_since(bundle, match, image),
     )
-    if match.source == "container" and health(bundle, match.subject) is Health.WELL:
+    if match.source == "container" and health(bundle, match.subject) is Health.HEALTHY:
         hit.severity = "info"  # A scanner or an updater that asks a registry about images.
     return hit
 

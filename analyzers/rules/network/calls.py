@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from analyzers.catalog.error_kinds import Tells
+from analyzers.catalog.error_kinds import Detail
 from analyzers.rules.network.programs import Program
 from analyzers.state.assessment import states_of
 from analyzers.topology.addresses import split_address
@@ -28,7 +28,7 @@ def calls_fail_in(bundle: Bundle, namespace: str) -> bool:
     states = states_of(bundle)
     nearby = (writer for writer in states.writers if writer and writer.namespace in (namespace, ""))
     failed = any(
-        message.error.kind.tells >= Tells.WHERE and message.error.kind.call
+        message.error.kind.detail >= Detail.WHERE and message.error.kind.call
         for writer in nearby
         for message in states.current_errors(writer)
     )

@@ -76,7 +76,7 @@ def cluster_dns_unreachable(bundle: Bundle, matches: Sequence[Match]) -> Iterato
     servers = [service.ref for service in bundle.all(Service) if re.search("kube-dns|coredns", service.name)]
     servers += [ref for ref in bundle.pods_by_workload if re.search("coredns|node-?local-?dns", ref.name)]
     for match in _calls_by_applications(matches):
-        harmless = health(bundle, match.subject) is Health.WELL and match.count < _MIN_REPEATS
+        harmless = health(bundle, match.subject) is Health.HEALTHY and match.count < _MIN_REPEATS
         yield match.hit(depends_on=servers, severity="info" if harmless else None)
 
 

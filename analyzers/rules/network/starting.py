@@ -7,7 +7,7 @@ from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from analyzers.read.endings import last_lines
 from analyzers.state.health import Health, health
-from analyzers.state.timing import is_a_sweep
+from analyzers.state.timing import is_collected_by_tool
 from bundle.model import Bundle, Quote
 
 _MIN_REPEATS = 3
@@ -23,7 +23,7 @@ def _calico_probe(rule: str, *, repeats_are_merged: bool = False) -> Callable[[B
     def hits(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         """For pasted events that name no pod, use the health of the calico-node pods in the same input."""
         agents = [ref for ref in bundle.pods_by_workload if ref.name.startswith("calico-node")] if matches else []
-        agents_healthy = bool(agents) and all(health(bundle, ref) is Health.WELL for ref in agents)
+        agents_healthy = bool(agents) and all(health(bundle, ref) is Health.HEALTHY for ref in agents)
         for match in matches:
             silent = repeats_are_merged and match.source == "event" and (match.last_age or 0) > _PROBE_RECOVERY_SECONDS
             brief = match.count < _MIN_REPEATS and (silent or (agents_healthy and not match.subject))
@@ -70,7 +70,7 @@ def coredns_upstream_unreachable(bundle: Bundle, matches: Sequence[Match]) -> It
 def _unanswered_probes(bundle: Bundle) -> dict[str, list[Quote]]:
     """Failed loop probes at the end of a pasted log, by upstream server. CoreDNS never reached those servers."""
     found: dict[str, list[Quote]] = {}
-    for log in bundle.logs if bundle.format == "text" and not is_a_sweep(bundle) else ():
+    for log in bundle.logs if bundle.format == "text" and not is_collected_by_tool(bundle) else ():
         failed = [
             (line, probe)
             for line in last_lines(bundle, log, _LAST_LINES)

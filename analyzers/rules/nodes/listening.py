@@ -20,5 +20,5 @@ def kubelet_not_listening(bundle: Bundle, matches: Sequence[Match]) -> Iterator[
             hit.facts["node"] = node.name
             # The fault is over if the kubelet started after the last refused connection and is healthy.
             if unit and unit.age is not None and match.last_age is not None and unit.age <= match.last_age:
-                hit.recovered = hit.recovered or health(bundle, unit.ref) is Health.WELL
+                hit.recovered = hit.recovered or health(bundle, unit.ref) is Health.HEALTHY
         yield hit

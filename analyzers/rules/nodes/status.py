@@ -115,7 +115,7 @@ def _replaced_workloads(bundle: Bundle) -> dict[Ref, bool]:
     for workload, pods in bundle.pods_by_workload.items():
         others = [pod for pod in pods if pod.phase != "Failed" and pod.shown.get("STATUS") != "Evicted"]
         if len(others) < len(pods):
-            well = bool(others) and all(health(bundle, pod.ref) is Health.WELL for pod in others)
+            well = bool(others) and all(health(bundle, pod.ref) is Health.HEALTHY for pod in others)
             found[workload] = well and not others[0].partial
     return found
 

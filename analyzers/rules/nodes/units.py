@@ -36,7 +36,7 @@ def stopped(bundle: Bundle, names: re.Pattern[str]) -> Iterator[Unit]:
             ran = unit.since is not None or unit.age is not None
             node = health(bundle, Ref("Node", "", unit.node))
             # Packages install units that a node never uses, such as rke2-agent on a server.
-            wanted = unit.enabled or (ran and node is not Health.WELL) or node is Health.FAILING
+            wanted = unit.enabled or (ran and node is not Health.HEALTHY) or node is Health.FAILING
             if wanted and not _has_replacement(bundle, unit):
                 yield unit
 

@@ -9,7 +9,7 @@ from typing import Any
 from analyzers.catalog.hit import Hit
 from analyzers.read.endings import last_lines
 from analyzers.rules.workloads.endings import Crash, crashing_workloads
-from analyzers.state.events import event_is_over, went_quiet
+from analyzers.state.events import event_is_over, events_stopped_long_ago
 from analyzers.state.health import Health, health
 from analyzers.state.pods import is_starting
 from bundle.model import Bundle, Event, Log, Pod, Quote, Ref, Service, Workload, containers_of, dig
@@ -76,7 +76,7 @@ class ProbeFailure:
         state = health(self.bundle, self.pod)
         if state is Health.UNKNOWN and self.restarts_often:
             return True
-        if state is Health.UNKNOWN and not self.only_in_events and not went_quiet(self.bundle, self.pod):
+        if state is Health.UNKNOWN and not self.only_in_events and not events_stopped_long_ago(self.bundle, self.pod):
             return not self._was_starting_or_stopping and (
                 self.count >= 3
                 or self.killed

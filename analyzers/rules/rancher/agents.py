@@ -24,7 +24,7 @@ def no_plan(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
         if (
             waited < _LONGEST_WAIT
             or match.node in provisioned
-            or health(bundle, Ref("Node", "", match.node)) is Health.WELL
+            or health(bundle, Ref("Node", "", match.node)) is Health.HEALTHY
         ):
             continue
         lines = (str(line.text) for log in lines_of(bundle, ref) for line in last_lines(bundle, log))

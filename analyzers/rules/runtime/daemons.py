@@ -24,7 +24,7 @@ def unreachable(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
             restarted = bool(
                 runtime and runtime.age and (match.last_age or 0) > max(runtime.age - _STARTING, _STARTING)
             )
-            yield match.hit(recovered=match.recovered or restarted or health(bundle, node) is Health.WELL)
+            yield match.hit(recovered=match.recovered or restarted or health(bundle, node) is Health.HEALTHY)
 
 
 @check("runtime/panicked")

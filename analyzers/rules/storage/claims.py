@@ -22,7 +22,7 @@ def _unbound(bundle: Bundle, reason: str, matches: Sequence[Match] = ()) -> Iter
         named = _claim_named(match)
         about = bundle.find(named)
         if about is None or about.ref not in diagnosed:
-            over = match.recovered or health(bundle, named) in (Health.WELL, Health.GONE)
+            over = match.recovered or health(bundle, named) in (Health.HEALTHY, Health.GONE)
             over = over or (isinstance(about, Claim) and about_to_bind(bundle, about))
             yield match.hit(named, claim=named and named.name, recovered=over)
 

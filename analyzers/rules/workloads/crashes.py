@@ -7,7 +7,7 @@ from typing import Any
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
 from analyzers.rules.workloads.endings import Crash, crashes
-from analyzers.state.events import went_quiet
+from analyzers.state.events import events_stopped_long_ago
 from analyzers.state.health import Health, health
 from analyzers.state.pods import GRACE, cite_state, troubled_pods
 from bundle.model import Bundle, Pod, dig
@@ -42,7 +42,7 @@ def crash_loop(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
             yield crash_hit(crash, how=_exit_description(crash), does="fails" if once else None, confidence=confidence)
     for match in matches:
         if health(bundle, match.subject) is Health.UNKNOWN:
-            yield match.hit(recovered=match.recovered or went_quiet(bundle, match.subject))
+            yield match.hit(recovered=match.recovered or events_stopped_long_ago(bundle, match.subject))
 
 
 def _exit_description(crash: Crash) -> str:

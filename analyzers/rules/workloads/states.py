@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
-from analyzers.state.events import went_quiet
+from analyzers.state.events import events_stopped_long_ago
 from analyzers.state.health import Health, health
 from analyzers.state.pods import (
     GRACE,
@@ -43,7 +43,7 @@ def pod_not_starting(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
         if not is_starting(bundle, match.subject):
             detail = match.captures.get("detail", "").rpartition("desc = ")[2][:200]
-            yield match.hit(detail=detail, recovered=match.recovered or went_quiet(bundle, match.subject))
+            yield match.hit(detail=detail, recovered=match.recovered or events_stopped_long_ago(bundle, match.subject))
     for pod in bundle.derived(troubled_pods):
         if _CANNOT_CREATE.intersection(waiting_reasons(pod)):
             yield Hit(pod, evidence=[cite_state(pod)])
@@ -102,7 +102,7 @@ def _lacks_ready_pods(bundle: Bundle, workload: Workload) -> bool:
 @check("workloads/rollout-stuck")
 def rollout_stuck(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     for match in matches:
-        if match.source != "status" or health(bundle, match.subject) is not Health.WELL:
+        if match.source != "status" or health(bundle, match.subject) is not Health.HEALTHY:
             yield match.hit()
 
 

@@ -7,7 +7,7 @@ from bundle.ingest.files import File
 from bundle.ingest.formats.folder import Folder
 from bundle.ingest.source_finder import SourceFinder
 from bundle.model import Block, LogSource
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 
 # The log of the previous run is appended to the current log, below this line.
 _PREVIOUS = b"========= Previous log =========\n"
@@ -42,7 +42,7 @@ def _read_log(file: File, reader: FileReader, source: LogSource) -> None:
         current, mark, previous = block.read().partition(_PREVIOUS)
         if mark:
             reader.add_log(file, source, [*blocks[:index], Block.of(current, block.first_line)])
-            rest = Block.of(previous, block.first_line + line_ends(current) + 1)
+            rest = Block.of(previous, block.first_line + count_newlines(current) + 1)
             reader.add_log(file, replace(source, previous=True), [rest, *blocks[index + 1 :]])
             return
     reader.add_log(file, source)

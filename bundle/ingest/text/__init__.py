@@ -18,7 +18,7 @@ from bundle.ingest.text.prefixes import without_prefixes
 from bundle.ingest.text.reader import PasteReader
 from bundle.ingest.text.structure import has_structure, may_have_structure
 from bundle.model import Block, Bundle, BundleBuilder, DamagedBlockError, Fact, LogSource
-from bundle.model.logs import line_ends
+from bundle.model.logs import count_newlines
 
 __all__ = ["from_text", "host_facts", "read_text"]
 
@@ -89,7 +89,7 @@ def _read(block: Block) -> bytes:
 
 
 def _is_json_lines(data: bytes) -> bool:
-    return data.startswith(b'{"') and data.count(b'}\n{"') >= line_ends(data) - 1 > 0
+    return data.startswith(b'{"') and data.count(b'}\n{"') >= count_newlines(data) - 1 > 0
 
 
 def _may_be_mixed(block: Block) -> bool:
@@ -184,7 +184,7 @@ def _parts(blocks: Sequence[Block]) -> Iterator[tuple[bool, list[Block]]]:
             data = _read(block)
             if cut := _NEW_OUTPUT.search(data):
                 yield mixed, [*part, replace(block, size=cut.end(), read=Block.of(data[: cut.end()]).read)]
-                part, block = [], Block.of(data[cut.end() :], block.first_line + line_ends(data[: cut.end()]))
+                part, block = [], Block.of(data[cut.end() :], block.first_line + count_newlines(data[: cut.end()]))
         part.append(block)
     yield mixed, part
 
@@ -199,7 +199,7 @@ def _text_of(builder: BundleBuilder, blocks: Sequence[Block]) -> tuple[str, list
             continue
         anchors.append(Anchor(offset, block.first_line, block.origin))
         data += piece
-        offset += line_ends(piece)
+        offset += count_newlines(piece)
     return data.decode(errors="replace"), anchors or [Anchor(0, 1)]
 
 

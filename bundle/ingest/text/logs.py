@@ -10,7 +10,7 @@ from bundle.ingest.text.cleaning import clean_block
 from bundle.ingest.text.paste import Paste
 from bundle.ingest.text.wrapped_messages import rejoined
 from bundle.model import Block, BundleBuilder, Gap, Log, LogSource, Passage
-from bundle.model.lines import Line, offset_shown, parse_line
+from bundle.model.lines import Line, parse_line, utc_offset_in_line
 
 #: This many characters are enough to identify a line's format.
 LINE_HEAD = 4000
@@ -119,7 +119,7 @@ def _oldest_first(paste: Paste, indexes: list[int]) -> list[int]:
 
 def utc_offset_of(lines: Iterable[str]) -> int | None:
     """The UTC offset of the first journal line that shows an offset."""
-    offsets = (offset_shown(line[:LINE_HEAD]) for line, _ in zip(lines, range(_OFFSET_SAMPLE), strict=False))
+    offsets = (utc_offset_in_line(line[:LINE_HEAD]) for line, _ in zip(lines, range(_OFFSET_SAMPLE), strict=False))
     return next((offset for offset in offsets if offset is not None), None)
 
 

@@ -12,7 +12,7 @@ from bundle.ingest.text.prefixes import without_prefixes
 from bundle.ingest.text.unnamed_fragments import UnnamedFragments
 from bundle.model import Block, BundleBuilder, Fact, Listing, LogSource, Object, Origin, Passage, Pod, Ref, Sighting
 from bundle.model.logs import BLOCK_SIZE
-from bundle.redact.concealing import conceal
+from bundle.redact.pasted_text import conceal
 
 TEXT = LogSource("text")
 

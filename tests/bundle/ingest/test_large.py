@@ -8,7 +8,7 @@ import yaml
 from click.testing import CliRunner
 
 from analyzers.cli import hints
-from analyzers.findings.held import _holds_objects
+from analyzers.findings.already_collected import _holds_objects
 from analyzers.main import main
 from bundle.archive.saving import save_bundle
 from bundle.ingest import file_reader, object_batches, open_inputs, spool

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bundle.errors import KubecaseError
-from bundle.flags import limit_options
+from bundle.flags import input_options
 from bundle.ingest import Limits, open_inputs
 from bundle.model.coverage import DAMAGE_CODES
 from tests.bundle.ingest.packed import json_list, lines, opened, pod, tar, write, yaml_list, zipped
@@ -198,7 +198,7 @@ def test_a_size_that_a_header_only_claims_is_damage(tmp_path, format):
 
 def test_the_flags_raise_the_limits(tmp_path):
     @click.command()
-    @limit_options
+    @input_options
     @click.argument("path")
     def command(path, limits):
         click.echo(f"{limits.max_expanded} {lines(open_inputs([path], limits))}")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bundle.model.lines import UNKNOWN_YEAR, offset_shown, parse_line
+from bundle.model.lines import UNKNOWN_YEAR, parse_line, utc_offset_in_line
 from bundle.model.times import format_time, parse_time
 
 TEN = parse_time("2026-03-03T10:00:00Z")
@@ -81,8 +81,8 @@ def test_a_time_without_year_or_zone(date, now, offset, time):
 
 
 def test_a_journal_line_may_show_its_hosts_zone():
-    assert offset_shown('Mar 03 15:30:00 node1 k3s[7]: time="2026-03-03T10:00:00Z" level=info') == 19800
-    assert offset_shown("Mar 03 15:30:00 node1 k3s[7]: no zone here") is None
+    assert utc_offset_in_line('Mar 03 15:30:00 node1 k3s[7]: time="2026-03-03T10:00:00Z" level=info') == 19800
+    assert utc_offset_in_line("Mar 03 15:30:00 node1 k3s[7]: no zone here") is None
 
 
 @given(

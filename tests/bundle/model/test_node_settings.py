@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bundle.model import Block, BundleBuilder, Log, LogSource
-from bundle.model.node_settings import areas_read, node_settings
+from bundle.model.node_settings import collected_areas, node_settings
 
 ADDRESSES = """1: lo: <LOOPBACK,UP,LOWER_UP> mtu 65536 qdisc noqueue state UNKNOWN
 2: eth0@if5: <BROADCAST,MULTICAST,UP,LOWER_UP> mtu 1400 qdisc noqueue state UP
@@ -120,7 +120,7 @@ def test_a_config_file_is_flattened_and_each_value_cites_its_line():
         ("authentication.webhook.enabled", "true", 4),
         ("clusterDNS", "10.0.0.3", 5),
     ]
-    assert areas_read(bundle) == {("a", "kubelet-file")}
+    assert collected_areas(bundle) == {("a", "kubelet-file")}
 
 
 def test_aliases_cannot_multiply_a_file():

@@ -3,7 +3,7 @@ import sys
 
 from bundle.model import Evidence
 from bundle.redact import Numbering, mask, without_placeholders
-from bundle.redact.concealing import conceal
+from bundle.redact.pasted_text import conceal
 
 
 def test_numbers_follow_first_appearance_whatever_was_masked_before():

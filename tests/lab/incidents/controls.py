@@ -5,10 +5,10 @@ import time
 from tests.lab.incidents.incident import control
 from tests.lab.shop.objects import POSTGRES, PSQL, deployment, every_minute, job, worker
 
-WELL = "Every pod is ready, and every visit of the last minute was served."
+HEALTHY = "Every pod is ready, and every visit of the last minute was served."
 
 
-@control(WELL)
+@control(HEALTHY)
 def finished_upgrade(shop):
     """None: a Helm upgrade changed the API's image and a setting, and has rolled out."""
     shop.install()
@@ -17,7 +17,7 @@ def finished_upgrade(shop):
     shop.wait_for("api")
 
 
-@control(WELL)
+@control(HEALTHY)
 def rolled_back(shop):
     """None: a faulty release failed orders, and Helm has rolled it back."""
     shop.install()
@@ -28,7 +28,7 @@ def rolled_back(shop):
     shop.wait_for("api")
 
 
-@control(f"{WELL} The errors in the logs ended before that.")
+@control(f"{HEALTHY} The errors in the logs ended before that.")
 def repaired_outage(shop):
     """None: Redis was scaled to zero by mistake, and is back."""
     shop.install()
@@ -38,7 +38,7 @@ def repaired_outage(shop):
     shop.kubectl("scale", "deployment/cache", "--replicas=1")
 
 
-@control(f"{WELL} The failed logins ended with the API's restart.")
+@control(f"{HEALTHY} The failed logins ended with the API's restart.")
 def password_rotated(shop):
     """None: the password was changed in PostgreSQL and in the Secret, and the API was restarted."""
     shop.install()
@@ -51,7 +51,7 @@ def password_rotated(shop):
     shop.wait_for("api")
 
 
-@control(f"{WELL} PostgreSQL logged a shutdown and a start.")
+@control(f"{HEALTHY} PostgreSQL logged a shutdown and a start.")
 def database_restarted(shop):
     """None: the database's pod was replaced, the API logged errors meanwhile, and both have recovered."""
     shop.install()
@@ -59,7 +59,7 @@ def database_restarted(shop):
     shop.kubectl("delete", "pod/db-0")
 
 
-@control(f"{WELL} Every Job is complete.")
+@control(f"{HEALTHY} Every Job is complete.")
 def routine_work(shop):
     """None: a migration has finished, a CronJob runs, a worker ships orders, and the API was scaled up."""
     shop.install(worker(), api={"settings": {"QUEUE": "orders"}})
@@ -71,7 +71,7 @@ def routine_work(shop):
     shop.kubectl("scale", "deployment/api", "--replicas=3")
 
 
-@control(f"{WELL} The only errors are 404 answers to the scanner.")
+@control(f"{HEALTHY} The only errors are 404 answers to the scanner.")
 def scanner_gets_404(shop):
     """None: a security scanner asks for pages that do not exist, and is rightly refused."""
     shop.install()
@@ -82,7 +82,7 @@ def scanner_gets_404(shop):
     shop.apply(deployment("scanner", "lab.test/busybox:1", script))
 
 
-@control(f"{WELL} node2 takes pods again.", alone=True)
+@control(f"{HEALTHY} node2 takes pods again.", alone=True)
 def node_drained_and_returned(shop):
     """None: node2 was drained, its kubelet and containerd were restarted, and it was uncordoned."""
     shop.install()
