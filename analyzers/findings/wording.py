@@ -82,29 +82,35 @@ def _title(fault: Fault, facts: Facts) -> str:
 
 
 def _explanation(fault: Fault, facts: Facts) -> str:
-    own, other = fill_text(fault.rule.explanation, facts) + _quoted_message(fault), fault.context
+    own, other = fill_text(fault.rule.explanation, facts), fault.context
+    own = _joined(own, _quoted_message(fault, own))
     if other and fault not in other.causes:
-        own += f" {fill_text(other.rule.explanation, _facts(other))}"
+        own = _joined(own, fill_text(other.rule.explanation, _facts(other)))
     return re.sub(r"(?<=\S) {2,}", " ", own) if fault.rule.detector or other else own
 
 
-def _quoted_message(fault: Fault) -> str:
+def _joined(text: str, sentence: str) -> str:
+    """Adds a sentence to a text. After a command, the sentence starts a new line, so that nobody runs it."""
+    if not text or not sentence:
+        return text or sentence
+    if text.rpartition("\n")[2].startswith("    "):
+        return f"{text}\n{sentence}"
+    return f"{text} {sentence}" if text.endswith((".", "!", "?", ":", '."')) else f"{text}. {sentence}"
+
+
+def _quoted_message(fault: Fault, explanation: str) -> str:
     """A sentence that quotes the core of the program's message, so that the reader can check the rule's explanation."""
     match = fault.hits[0].match
-    if (
-        match is None
-        or fault.causes
-        or fault.severity == "info"
-        or fault.rule.detector
-        or fault.rule.explanation.endswith("\n")
-    ):
+    if match is None or fault.causes or fault.severity == "info" or fault.rule.detector:
         return ""
     masked = fault.bundle.derived(Masker).text(match.text, *match.evidence[0].sightings)
     error = parse_error([masked])
     words = shortened(
         " ... ".join(filter(None, (error.operation[: _QUOTED_MESSAGE_LENGTH // 2], error.root))), _QUOTED_MESSAGE_LENGTH
     )
-    return fill_text(' The message, in short: "{words}".', lambda _name, _every: [words]) if error.kind.detail else ""
+    if not error.kind.detail or words in explanation:
+        return ""
+    return fill_text('The message, in short: "{words}".', lambda _name, _every: [words])
 
 
 def _advice(fault: Fault, facts: Facts) -> Advice:

@@ -1,0 +1,38 @@
+"""A finding's explanation ends with a quote of the program's message."""
+
+import json
+
+import pytest
+
+from analyzers import analyze
+from analyzers.testing import assert_finding, make_bundle
+
+MESSAGE = "journal is locked: permission denied"
+QUOTE = 'The message, in short: "journal is locked ... permission denied".'
+
+
+def explanation_of(folder, template, line=MESSAGE):
+    (folder / "ledger.toml").write_text(f"""
+        [[rule]]
+        id = "ledger/journal-locked"
+        patterns = ["(?P<problem>journal is locked.*)"]
+        title = "The journal is locked"
+        explanation = {json.dumps(template)}
+        remedy = "Run one replica."
+    """)
+    return assert_finding(analyze(make_bundle(line), rules=[folder]), "ledger/journal-locked").explanation
+
+
+@pytest.mark.parametrize("template", ["Two replicas run.", "Two replicas run.\n", "Two replicas run"])
+def test_the_quote_is_a_sentence_of_its_own_however_the_explanation_ends(tmp_path, template):
+    assert explanation_of(tmp_path, template) == f"Two replicas run. {QUOTE}"
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_the_quote_does_not_become_part_of_a_command(tmp_path, end):
+    assert explanation_of(tmp_path, f"See who holds it:\n    lslocks{end}").splitlines()[1:] == ["    lslocks", QUOTE]
+
+
+def test_words_that_the_explanation_already_quotes_are_not_repeated(tmp_path):
+    line = "journal is locked because of permission denied"
+    assert explanation_of(tmp_path, "The ledger reports: {problem}", line) == f"The ledger reports: {line}"
