@@ -107,6 +107,19 @@ ACTIONS = (
         "the PersistentVolume's reclaim policy is Retain, or that its data is not needed",
         _COPY_VOLUME,
     ),
+    # `fit_to_kind` saves a single pod as pod.yaml. Any other file may hold objects of any kind.
+    Action(
+        "restarts",
+        "deletes the pod and creates it again from the file. The pod loses its emptyDir data",
+        r"kubectl replace --force -f pod\.yaml$",
+    ),
+    Action(
+        "destroys",
+        "can delete every object in the manifest. Deleting a claim, a volume, a namespace or a CRD erases data",
+        r"kubectl (?:(?:replace|apply) .*--force(?!-|=false)|delete (?:\S+ )*(?:-[fk]|--filename|--kustomize)\b)",
+        check="the manifest holds no object of those kinds",
+        backup="save the objects with `kubectl get -f MANIFEST -o yaml > before.yaml`",
+    ),
     Action(
         "destroys",
         "erases a disk",
@@ -146,7 +159,7 @@ ACTIONS = (
         "destroys",
         "discards any data that it cannot repair",
         r"\b(?:e2fsck|fsck(?:\.\w+)?|xfs_repair)(?! -n)|redis-check-aof --fix|pg_resetwal|bluestore-tool repair"
-        r"|ceph pg repair|force_boot",
+        r"|ceph pg repair|force_boot|btrfs check .*--repair",
         r"\brun (?:fsck|xfs_repair)|innodb_force_recovery",
         "nothing is using the data",
         _COPY_VOLUME,
@@ -214,11 +227,6 @@ ACTIONS = (
         rf"\bdelete{_THEN}nodes?{_END}",
         "the node is drained or gone",
         "save it with `kubectl get node NAME -o yaml > before.yaml`",
-    ),
-    Action(
-        "restarts",
-        "deletes the object and creates it again from the file. Its pods lose their emptyDir data",
-        r"kubectl replace .*--force",
     ),
     Action(
         "deletes",

@@ -15,7 +15,7 @@ _STEP = re.compile(r"(?: {4}.*|(?:\d+\. )?(?>`[^`\n]*`|\{[^{}\n]*\}|.)*?(?:\.(?=
 _KUBECTL = re.compile(r"\b(?:kubectl|oc) ")
 _SCOPE = re.compile(r" (?:(?:-n|--namespace|--context|--kubeconfig)[ =]\S+|-A\b)")
 _OBJECT = re.compile(
-    r"kubectl (?:set [a-z]+|[a-z]+) (?P<object>[\w.-]+/[\w.:-]+|[\w.,-]+ \w[\w.:-]*|\w+(?= --all))(?= |$)", re.ASCII
+    r"kubectl (?>set [a-z]+|[a-z]+) (?P<object>[\w.-]+/[\w.:-]+|[\w.,-]+ \w[\w.:-]*|\w+(?= --all))(?= |$)", re.ASCII
 )
 _NAMESPACE = re.compile(r" (?:-n|--namespace)[ =][\w-]+(?= |$)", re.ASCII)
 # Words that show that the next verb is not an instruction: "do not delete", "after a reboot", "it will restart".
@@ -24,7 +24,7 @@ _NOT_AN_INSTRUCTION = re.compile(
     r"|\b(?:an?|the|each|every|its|their|next|last|that|they|will|would|can|cannot|may|after|at|on|before))\s`?$",
     re.IGNORECASE,
 )
-_NO_RISK = re.compile(r"(?:none|no risk|nothing)\b[^.]*\.?\s*", re.IGNORECASE)
+_NO_RISK = re.compile(r"(?:none|no risk|nothing(?! \w))\b[^.]*\.?\s*", re.IGNORECASE)
 _MOST_DANGEROUS_FIRST: tuple[Effect, ...] = ("destroys", "deletes", "restarts", "changes")
 
 

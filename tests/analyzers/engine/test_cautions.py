@@ -39,6 +39,11 @@ MARKED = [
     ("    kubectl delete node worker", "deletes", "the Node"),
     ("    kubectl -n shop delete secret tls", "deletes", "an object"),
     ("    kubectl replace --force -f pod.yaml", "restarts", "creates it again"),
+    ("    kubectl -n shop replace --force -f claim.yaml", "destroys", "every object in the manifest"),
+    ("    kubectl get pvc data -o yaml | kubectl replace -f - --force", "destroys", "every object in the manifest"),
+    ("    kubectl apply --force -f shop.yaml", "destroys", "every object in the manifest"),
+    ("    kubectl delete --wait -f shop.yaml", "destroys", "every object in the manifest"),
+    ("    btrfs check --repair /dev/sdb", "destroys", "cannot repair"),
     ("    crictl rmi --prune", "deletes", "images"),
     ("    ip link delete cni0", "restarts", "interface"),
     ("Delete /etc/cni/net.d/10-old.conflist on each node.", "deletes", "files"),
@@ -85,6 +90,8 @@ def test_each_row_of_the_table_has_an_example():
         "    kubectl auth can-i delete pods",
         "    kubectl -n shop get pvc,crd -o yaml",
         "    fsck -n /dev/sdb",
+        "    btrfs check --readonly /dev/sdb",
+        "    kubectl apply --server-side --force-conflicts -f shop.yaml",
     ],
 )
 def test_a_harmless_step_is_left_alone(remedy):
@@ -110,6 +117,10 @@ def test_a_step_on_all_objects_of_a_kind_saves_them_all():
     assert "`kubectl get nodes -o yaml > before.yaml`" in with_cautions("    kubectl taint nodes --all a-", "")[0]
 
 
+def test_the_backup_command_does_not_take_a_verb_for_a_kind():
+    assert "`kubectl get KIND NAME -o yaml > before.yaml`" in with_cautions("    kubectl set env TARGET A=b", "")[0]
+
+
 def test_a_backup_command_copies_no_shell_syntax():
     remedy, _ = with_cautions("    kubectl -n 'a;b' edit 'secret/$(id)'", "")
     assert "`kubectl get KIND NAME -o yaml > before.yaml`" in remedy
@@ -119,6 +130,11 @@ def test_a_backup_command_copies_no_shell_syntax():
 def test_a_risk_cannot_deny_a_marked_step(risk):
     _, told = with_cautions("Restart the kubelet. Then run `wipefs -a /dev/sdb`.", risk)
     assert told == "One step erases a disk."
+
+
+def test_a_risk_that_starts_with_nothing_is_kept_if_it_names_a_loss():
+    risk = "Nothing answers on the port for a minute."
+    assert with_cautions("Restart the proxy.", risk)[1] == risk
 
 
 def test_marking_loses_no_word_and_splits_no_command():
