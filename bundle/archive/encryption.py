@@ -4,7 +4,7 @@ import getpass
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -116,23 +116,13 @@ def decrypted(data: bytes, name: str) -> bytes:
     )
 
 
-def encrypting_store(keep: Callable[[bytes], Callable[[], bytes]]) -> Callable[[bytes], Callable[[], bytes]]:
-    """Wraps a store that may write to disk, so that the store gets only encrypted bytes. The key stays in memory."""
-    key = os.urandom(32)
-
-    def sealed(data: bytes) -> Callable[[], bytes]:
-        nonce = os.urandom(16)
-        read = keep(aes_ctr(data, key, nonce))
-        return lambda: aes_ctr(read(), key, nonce)
-
-    return sealed
-
-
-def aes_ctr(data: bytes, key: bytes, nonce: bytes) -> bytes:
-    """AES in counter mode, in which encrypting and decrypting are the same."""
+def aes_ctr(data: bytes, key: bytes, nonce: bytes, skipped: int = 0) -> bytes:
+    """AES in counter mode, in which encrypting and decrypting are the same. The data starts after `skipped` bytes."""
     from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-    return Cipher(algorithms.AES(key), modes.CTR(nonce)).encryptor().update(data)
+    cipher = Cipher(algorithms.AES(key), modes.CTR(nonce)).encryptor()
+    cipher.update(bytes(skipped))
+    return cipher.update(data)
 
 
 def _identities(named: Sequence[Path], defaults: Sequence[Path], *, may_be_ssh: bool) -> Iterator[Any]:

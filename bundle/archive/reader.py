@@ -72,8 +72,6 @@ def _read_without_manifest(
         )
         return True
     unpacker = Unpacker(limits or DEFAULT_LIMITS)
-    if file.decrypted is not None:
-        unpacker.seal()
     unpacker.add_pipe(io.BufferedReader(GzipTail(file, locator.blocks)), Place(name, name, "", prefix))
     top = next(iter(unpacker.files), "").partition("/")[0] + "/"
     files = {path.removeprefix(top): member for path, member in unpacker.files.items() if path.startswith(top)}

@@ -101,7 +101,6 @@ def _check_unpacked(
     unpacker = Unpacker(limits)
     place = Place(path.name, path.name, "", "")
     if decrypted:
-        unpacker.seal()
         unpacker.add_pipe(io.BytesIO(decrypted), place)
     else:
         (unpacker.add_folder if path.is_dir() else unpacker.add_file)(path, place)

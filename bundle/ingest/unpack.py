@@ -5,17 +5,16 @@ No file is ever written to a path that an archive names.
 
 import os
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from bundle.archive.encryption import decrypted, encrypting_store, is_encrypted
+from bundle.archive.encryption import decrypted, is_encrypted
 from bundle.errors import KubecaseError
 from bundle.ingest.converters import LARGEST_DOCUMENT, Content, Converter, converter_for, pictures_gap
 from bundle.ingest.encodings import SAMPLE_SIZE, decode_path, is_binary, transcoded, wide_encoding
@@ -23,7 +22,7 @@ from bundle.ingest.files import File
 from bundle.ingest.limits import LimitError, Limits
 from bundle.ingest.links import follow_links
 from bundle.ingest.split_archives import PART_NAME, SEND_ALL_PARTS, Split, split_archives
-from bundle.ingest.spool import Spool, StoreBytes, blocks_of, read_from_original, write_all
+from bundle.ingest.spool import Spool, blocks_of, read_from_original
 from bundle.ingest.streams import DamageError, Member, Stream, compression_of, decompressed
 from bundle.ingest.unopenable import SEND_AGAIN, unopenable
 from bundle.model import Block, Gap, Origin
@@ -71,7 +70,6 @@ class Unpacker:
         self.gaps: list[Gap] = []
         self._limits = limits
         self._spool = Spool()
-        self._keep: StoreBytes = self._spool.keep
         self._input_size = self._expanded = self._members = 0
         self._names: Counter[str] = Counter()
         #: The name among `files` of each folder and file that was given, by its real path.
@@ -191,17 +189,12 @@ class Unpacker:
         else:
             self._add_plain(stream, place, on_disk)
 
-    def seal(self) -> None:
-        """Encrypts all further data that is unpacked to disk. Call this when the input was encrypted."""
-        self._keep = encrypting_store(self._spool.keep)
-
     def _add_encrypted(self, stream: Stream, place: Place) -> None:
         try:
             data = decrypted(b"".join(_until_damage(stream)), place.path)
         except KubecaseError as error:
             self.gaps.append(Gap(place.path, "unreadable", str(error)))
         else:
-            self.seal()
             self._add(Stream([data]), self._deeper(place))
 
     def _add_document(self, converter: Converter, stream: Stream, place: Place) -> None:
@@ -227,11 +220,13 @@ class Unpacker:
         stream.drain()
 
     def _add_zip(self, stream: Stream, place: Place, on_disk: Path | None, volumes: Sequence[int] = ()) -> None:
+        from bundle.ingest.encrypted_file import EncryptedFile
         from bundle.ingest.zip_reader import zip_members
 
-        with on_disk.open("rb") if on_disk else tempfile.TemporaryFile() as file:
-            if not on_disk:
-                write_all(file, _until_damage(stream))
+        with on_disk.open("rb") if on_disk else closing(EncryptedFile()) as file:
+            if isinstance(file, EncryptedFile):
+                for chunk in _until_damage(stream):
+                    file.append(chunk)
             members = zip_members(file, partial(self._count, place), volumes)
             self._add_members(
                 (member._replace(content=Stream(self._size_limited(member.content, place))) for member in members),
@@ -269,7 +264,7 @@ class Unpacker:
                 stream.drain()
             return
         chunks = transcoded(_until_damage(stream), encoding) if encoding else _until_damage(stream)
-        blocks = blocks_of(chunks, read_from_original(on_disk) if on_disk and not encoding else self._keep)
+        blocks = blocks_of(chunks, read_from_original(on_disk) if on_disk and not encoding else self._spool.keep)
         if binary:
             # A log that was truncated while a program wrote to it starts with NUL bytes, and continues as text.
             self._spool.flush()

@@ -3,7 +3,7 @@
 This module reads the members in chunks of limited size, even if the directory is missing.
 """
 
-import mmap
+import os
 import re
 import struct
 import zipfile
@@ -14,41 +14,68 @@ from typing import IO
 from zlib_ng.zlib_ng import crc32
 
 from bundle.ingest.encodings import decode_path
+from bundle.ingest.encrypted_file import EncryptedFile
 from bundle.ingest.streams import DamageError, Member, Stream, one_frame
 
 _LOCAL_MARK, _SPLIT_MARK = b"PK\x03\x04", b"PK\x07\x08"
 _LOCAL_HEADER = struct.Struct("<4x2xHH4xLLLHH")
-_DIRECTORY_MARK = re.compile(rb"PK\x01\x02")
+_DIRECTORY_MARK = b"PK\x01\x02"
 _END = re.compile(rb"PK\x05\x06.{16}\0\0\Z", re.DOTALL)
 _END_SIZE = 22
 _COMPRESSIONS = {8: "deflate", 12: "bzip2", 93: "zstd", 95: "xz"}
 _ENCRYPTED, _SIZES_FOLLOW = 0x01, 0x08
 _FILE_TYPE, _REGULAR, _LINK = 0o170000, 0o100000, 0o120000
 _LONGEST_LINK = 4096
-_STEP = 64 << 10
+_FIRST_SEARCH_STEP, _STEP = 256, 64 << 10
 
 
-def zip_members(file: IO[bytes], count: Callable[[], None], volumes: Sequence[int] = ()) -> Iterator[Member]:
+class _FileBytes:
+    """Slices and searches a file as if it were `bytes`. An encrypted temporary file cannot be mapped into memory."""
+
+    def __init__(self, file: IO[bytes] | EncryptedFile) -> None:
+        self.file = file
+        self._size = file.seek(0, os.SEEK_END)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, end, _ = span.indices(self._size)
+        self.file.seek(start)
+        return self.file.read(max(end - start, 0))
+
+    def find(self, mark: bytes, start: int = 0) -> int:
+        step = _FIRST_SEARCH_STEP
+        while start < self._size:
+            if (found := self[start : start + step + len(mark) - 1].find(mark)) >= 0:
+                return start + found
+            start, step = start + step, min(2 * step, _STEP)
+        return -1
+
+
+def zip_members(
+    file: IO[bytes] | EncryptedFile, count: Callable[[], None], volumes: Sequence[int] = ()
+) -> Iterator[Member]:
     """Yields the files and links, and calls `count` for every entry.
 
     If the directory is missing, DamageError is raised at the end.
     `volumes` are the offsets at which the parts of a split zip start.
     """
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        # `zipfile` holds the whole directory in memory, so the entries are counted first.
-        for _ in _DIRECTORY_MARK.finditer(data):
-            count()
-        entries = _directory(file, data, volumes)
-        if entries is None:
-            yield from _salvaged(data, count)
-            raise DamageError("corrupt" if _END.search(data[-_END_SIZE:]) else "truncated")
-        for entry in entries:
-            kind = (entry.external_attr >> 16) & _FILE_TYPE
-            if kind == _LINK and not _problem(entry):
-                link = _member(data, entry)
-                yield link._replace(link=decode_path(link.content.peek(_LONGEST_LINK)))
-            elif not entry.filename.endswith("/") and kind in (0, _REGULAR):
-                yield _member(data, entry)
+    data, position = _FileBytes(file), -1
+    # `zipfile` holds the whole directory in memory, so the entries are counted first.
+    while (position := data.find(_DIRECTORY_MARK, position + 1)) >= 0:
+        count()
+    entries = _directory(data, volumes)
+    if entries is None:
+        yield from _salvaged(data, count)
+        raise DamageError("corrupt" if _END.search(data[-_END_SIZE:]) else "truncated")
+    for entry in entries:
+        kind = (entry.external_attr >> 16) & _FILE_TYPE
+        if kind == _LINK and not _problem(entry):
+            link = _member(data, entry)
+            yield link._replace(link=decode_path(link.content.peek(_LONGEST_LINK)))
+        elif not entry.filename.endswith("/") and kind in (0, _REGULAR):
+            yield _member(data, entry)
 
 
 def ends_as_zip(path: Path) -> bool:
@@ -57,10 +84,10 @@ def ends_as_zip(path: Path) -> bool:
         return bool(_END.search(file.read()))
 
 
-def _directory(file: IO[bytes], data: mmap.mmap, volumes: Sequence[int]) -> list[zipfile.ZipInfo] | None:
+def _directory(data: _FileBytes, volumes: Sequence[int]) -> list[zipfile.ZipInfo] | None:
     """The central directory. None if the directory is missing or its offsets do not point to the members."""
     try:
-        entries = zipfile.ZipFile(file).infolist()
+        entries = zipfile.ZipFile(data.file).infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError, struct.error, OverflowError):
         return None
     for entry in entries if volumes and data[:4] == _SPLIT_MARK else ():
@@ -74,7 +101,7 @@ def _directory(file: IO[bytes], data: mmap.mmap, volumes: Sequence[int]) -> list
     return None if data[:4] == _LOCAL_MARK and (0 not in offsets or len(offsets) < len(entries)) else entries
 
 
-def _member(data: mmap.mmap, entry: zipfile.ZipInfo) -> Member:
+def _member(data: _FileBytes, entry: zipfile.ZipInfo) -> Member:
     name = entry.filename
     if not name.isascii() and not entry.flag_bits & 0x800:
         name = decode_path(name.encode("cp437"))
@@ -89,8 +116,9 @@ def _problem(entry: zipfile.ZipInfo) -> str:
     return ""
 
 
-def _checksummed_content(data: mmap.mmap, entry: zipfile.ZipInfo) -> Iterator[bytes]:
-    start = entry.header_offset + _LOCAL_HEADER.size + sum(_LOCAL_HEADER.unpack_from(data, entry.header_offset)[-2:])
+def _checksummed_content(data: _FileBytes, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    end_of_header = entry.header_offset + _LOCAL_HEADER.size
+    start = end_of_header + sum(_LOCAL_HEADER.unpack(data[entry.header_offset : end_of_header])[-2:])
     checksum = 0
     for chunk in _content(data, start, start + entry.compress_size, entry.compress_type):
         checksum = crc32(chunk, checksum)
@@ -99,19 +127,19 @@ def _checksummed_content(data: mmap.mmap, entry: zipfile.ZipInfo) -> Iterator[by
         raise DamageError("corrupt")
 
 
-def _content(data: mmap.mmap, start: int, end: int, method: int) -> Iterator[bytes]:
+def _content(data: _FileBytes, start: int, end: int, method: int) -> Iterator[bytes]:
     packed = Stream(data[offset : min(offset + _STEP, end)] for offset in range(start, min(end, len(data)), _STEP))
     return one_frame(packed, _COMPRESSIONS[method]) if method else packed.exactly(end - start)
 
 
-def _salvaged(data: mmap.mmap, count: Callable[[], None]) -> Iterator[Member]:
+def _salvaged(data: _FileBytes, count: Callable[[], None]) -> Iterator[Member]:
     """Finds the members by their local headers, for a truncated upload."""
     position = 0
     while 0 <= (position := data.find(_LOCAL_MARK, position)) <= len(data) - _LOCAL_HEADER.size:
         count()
         entry = zipfile.ZipInfo()
-        entry.flag_bits, entry.compress_type, _, packed_size, _, name_size, extra_size = _LOCAL_HEADER.unpack_from(
-            data, position
+        entry.flag_bits, entry.compress_type, _, packed_size, _, name_size, extra_size = _LOCAL_HEADER.unpack(
+            data[position : position + _LOCAL_HEADER.size]
         )
         position += _LOCAL_HEADER.size
         name = decode_path(data[position : position + name_size]).replace("\\", "/")

@@ -3,12 +3,17 @@
 import errno
 import getpass
 import os
+import re
 import subprocess
 import tarfile
+import tempfile
+import zipfile
 import zlib
+from pathlib import Path
 
 import pytest
 
+import bundle
 from bundle.archive import encryption
 from bundle.archive.encryption import encrypt, public_keys
 from bundle.archive.spool import Spool, deflate
@@ -18,6 +23,7 @@ from bundle.errors import KubecaseError
 from bundle.ingest import open_inputs, spool
 from bundle.ingest.limits import DEFAULT_LIMITS
 from bundle.model import LogSource
+from tests.bundle.ingest.packed import lines, zipped
 
 LINES = [f"line {number} {os.urandom(16).hex()}" for number in range(60_000)]
 
@@ -123,19 +129,49 @@ def test_the_spool_holds_no_plain_copy(tmp_path):
     store.close()
 
 
-@pytest.mark.parametrize("how", ["verify", "in-an-archive"])
-def test_reading_writes_no_plain_copy_to_disk(tmp_path, monkeypatch, how):
-    (tmp_path / "upload").mkdir()
-    case = write(tmp_path / "upload/case.tar.gz.age", new_key(tmp_path / "key", "age"))
+@pytest.fixture
+def temporary_data(tmp_path, monkeypatch):
+    """A function that returns all bytes that were written to temporary files."""
+    (folder := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("KUBECASE_IDENTITY", str(tmp_path / "key"))
     monkeypatch.setattr(spool, "_KEPT_IN_MEMORY", 0)
-    monkeypatch.setattr(spool.tempfile, "TemporaryFile", lambda: (tmp_path / "spill").open("w+b"))
+    monkeypatch.setattr(
+        tempfile,
+        "TemporaryFile",
+        lambda buffering=-1, **_: os.fdopen(tempfile.mkstemp(dir=folder)[0], "w+b", buffering),
+    )
+    return lambda: b"".join(path.read_bytes() for path in folder.iterdir())
+
+
+@pytest.mark.parametrize("how", ["verify", "in-an-archive"])
+def test_reading_writes_no_plain_copy_to_disk(tmp_path, temporary_data, how):
+    (tmp_path / "upload").mkdir()
+    case = write(tmp_path / "upload/case.tar.gz.age", new_key(tmp_path / "key", "age"))
     if how == "verify":
         assert verify(case, DEFAULT_LIMITS).faults == []
     else:
         with tarfile.open(tmp_path / "upload.tar", "w") as tar:
             tar.add(case.parent, "upload")
         assert lines_of(tmp_path / "upload.tar") == LINES[:50]
-    spilled = (tmp_path / "spill").read_bytes()
-    assert len(spilled) > 1000
-    assert LINES[0].encode() not in spilled
+    assert len(temporary_data()) > 1000
+    assert LINES[0].encode() not in temporary_data()
+
+
+@pytest.mark.parametrize("content", ["zip", "several-pods-in-one-file"])
+def test_an_encrypted_file_of_another_tool_leaves_no_plain_copy(tmp_path, temporary_data, content):
+    if content == "zip":
+        data = zipped({"web.log": "\n".join(LINES)}, zipfile.ZIP_STORED)
+    else:
+        data = "".join(f"[pod/web-{number % 2}/app] {line}\n" for number, line in enumerate(LINES)).encode()
+    (tmp_path / "plain").write_bytes(data)
+    run("age", "-r", new_key(tmp_path / "key", "age").strip(), "-o", tmp_path / "upload.age", tmp_path / "plain")
+    assert set(lines(open_inputs([tmp_path / "upload.age"]))) == set(LINES)
+    assert len(temporary_data()) > len(data)
+    assert temporary_data().count(LINES[0].encode()) == 0
+
+
+def test_only_the_encrypting_modules_make_temporary_files():
+    """The collector's temporary files hold its own keys, and no data from a bundle."""
+    root = Path(bundle.__file__).parent
+    users = {path.relative_to(root).as_posix() for path in root.rglob("*.py") if re.search(rb"\btempfile\b", path.read_bytes())}  # fmt: skip
+    assert {name for name in users if not name.startswith("collect/")} == {"archive/spool.py", "ingest/encrypted_file.py"}  # fmt: skip

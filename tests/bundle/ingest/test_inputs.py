@@ -7,14 +7,16 @@ import sys
 import tarfile
 import threading
 import zipfile
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bundle.errors import KubecaseError
-from bundle.ingest import open_inputs, spool
+from bundle.ingest import open_inputs, spool, zip_reader
 from bundle.ingest.encodings import as_utf8
+from bundle.ingest.encrypted_file import EncryptedFile
 from bundle.model.stored_text import zstd_module
 from tests.bundle.ingest.packed import lines, opened, pod, tar, under, write, yaml_list, zipped
 
@@ -158,13 +160,35 @@ def test_large_logs_go_to_a_private_file_with_no_name(tmp_path, monkeypatch):
     kept = spool.Spool()
     reads = [kept.keep(b"one\n"), kept.keep(b"two\n")]
     kept.flush()
-    status = os.fstat(kept._file.fileno())
+    status = os.fstat(kept._file._file.fileno())
     assert (status.st_nlink, status.st_mode & 0o777) == (0, 0o600)
     assert [read() for read in reversed(reads)] == [b"two\n", b"one\n"]
     text = [f"{LINE} {number}" for number in range(60_000)]
     (log,) = opened(tmp_path, gzip.compress(tar({"logs/web.log": "\n".join(text)}), 1)).logs
     assert len(log.blocks) == 3
     assert list(log.lines()) == list(enumerate(text, start=1))
+
+
+@given(st.lists(st.binary(max_size=40)), st.integers(0, 100), st.integers(0, 100))
+def test_any_range_of_an_encrypted_file_can_be_read(chunks, offset, size):
+    with closing(EncryptedFile()) as file:
+        for chunk in chunks:
+            file.append(chunk)
+        file.seek(offset)
+        assert file.read(size) == b"".join(chunks)[offset : offset + size]
+
+
+def test_an_encrypted_file_never_repeats_its_key_stream():
+    with closing(EncryptedFile()) as file:
+        for _ in range(4):
+            file.append(bytes(24))
+        stored = os.pread(file._file.fileno(), 96, 0)
+    assert len({stored[start : start + 8] for start in range(0, 96, 8)}) == 12
+
+
+def test_a_zip_mark_is_found_at_any_offset():
+    for offset in range(1000):
+        assert zip_reader._FileBytes(io.BytesIO(bytes(offset) + b"PK\1\2")).find(b"PK\1\2") == offset
 
 
 @given(st.lists(st.text("ab\n", max_size=40).map(str.encode)))
