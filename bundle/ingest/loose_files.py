@@ -10,12 +10,12 @@ from bundle.ingest.formats.folder import Folder
 from bundle.ingest.formats.pod_logs import add_pod_logs
 from bundle.ingest.limits import DEFAULT_LIMITS
 from bundle.ingest.object_documents import ObjectDefaults
-from bundle.ingest.own_reports import is_own_report, own_reports_gap
 from bundle.ingest.source_finder import SourceFinder
 from bundle.ingest.text.log_sources import source_of_path
 from bundle.ingest.text.structure import has_structure
 from bundle.ingest.unopenable import binary_gap
-from bundle.model import Block, LogSource, Passage
+from bundle.model import Block, Gap, LogSource, Passage
+from bundle.own_reports import is_own_report
 
 _DUMP_STREAM = re.compile(
     rb'(?:(?:Warning: |[EIW]\d{4} ).*\n)*+\s*\{\s*(?:"kind": "NodeList"|"selfLink": "/api/v1/nodes")'
@@ -60,7 +60,13 @@ def read_loose_files(loose: Folder, reader: FileReader, every_file: Files) -> No
         for name, file in files.items():
             guess = finder.source(name, file, may_be_log=files is logs) if finder else None
             builder.formats.append(_read_by_content(file, reader, guess))
-    builder.gaps += [own_reports_gap(reports)] if reports else []
+    builder.gaps += [_own_reports_gap(reports)] if reports else []
+
+
+def _own_reports_gap(paths: list[str]) -> Gap:
+    others = f" The input has {len(paths)} such reports." if len(paths) > 1 else ""
+    message = f"{paths[0]} is a report that kubecase wrote, so it was not read as evidence.{others}"
+    return Gap(paths[0], "own-report", message, "Give the files that the report was made from.")
 
 
 def _without_duplicates(files: Files, every_file: Files) -> list[str]:

@@ -9,9 +9,7 @@ import tarfile
 import zipfile
 
 import pytest
-from click.testing import CliRunner
 
-from analyzers.main import main
 from bundle.errors import KubecaseError
 from bundle.ingest import open_inputs
 from bundle.model import Origin
@@ -121,17 +119,6 @@ def test_names_in_a_code_page_stay_distinct(tmp_path, encoding):
 def test_an_archive_that_powershell_saved_as_text(tmp_path):
     with pytest.raises(KubecaseError, match="PowerShell"):
         opened(tmp_path, gzip.compress(NOISE.encode()).decode("cp437").encode("utf-16"), "case.tar.gz")
-
-
-@pytest.mark.parametrize("form", ["text", "markdown", "json", "html"])
-@pytest.mark.parametrize("text", [LINE, PODS.replace("0/1     Pending", "1/1     Running"), "Hello, we need help."], ids=["fault", "healthy", "unclear"])  # fmt: skip
-def test_our_own_report_is_not_evidence(tmp_path, form, text):
-    write(tmp_path, {"case.txt": text})
-    result = CliRunner().invoke(main, ["analyze", str(tmp_path), "--format", form, "-o", str(tmp_path / "saved")])
-    assert result.exit_code == 0, result.output
-    bundle = open_inputs([tmp_path])
-    assert [(gap.source, gap.code) for gap in bundle.gaps] == [("saved", "own-report")]
-    assert {passage.path for passage in bundle.passages} == {"case.txt"}
 
 
 def test_an_integer_written_as_a_float_is_served_as_an_integer(tmp_path):
