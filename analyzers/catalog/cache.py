@@ -1,6 +1,6 @@
-"""Keeps what is slow to work out from the rules in the user's cache folder. Nothing in it comes from a bundle.
+"""Caches the parsed rules and compiled literals in the user's cache folder. Nothing in it comes from a bundle.
 
-It is only a short cut: an entry that is missing, stale, damaged or cannot be written is worked out again.
+An entry that is missing, stale or damaged is computed again. A cache that cannot be written only slows the start.
 """
 
 import hashlib
@@ -21,10 +21,10 @@ def cache_folder() -> Path:
 
 
 def recall(name: str, key: bytes) -> bytes | None:
-    """What was last kept under this name, if that was with this key."""
+    """The data that was last stored under this name, or None if it was stored with another key."""
     try:
         stored = _path(name).read_bytes()
-    except (OSError, RuntimeError):  # The latter if the user has no home.
+    except (OSError, RuntimeError):  # RuntimeError means that the user has no home folder.
         return None
     data = stored[_CHECKSUM_SIZE:]
     return data if stored[:_CHECKSUM_SIZE] == _checksum(key, data) else None

@@ -1,4 +1,4 @@
-"""Finds the plain text that a pattern cannot match without, so that a literal search can stand before the regex."""
+"""Finds the plain text that a pattern cannot match without, so that a fast search can run before the regex."""
 
 import importlib
 import re
@@ -14,7 +14,7 @@ SHORTEST = 4
 _parser: Any = importlib.import_module("re._parser")
 _REPEATS = (_parser.MAX_REPEAT, _parser.MIN_REPEAT, _parser.POSSESSIVE_REPEAT)
 _ZERO_WIDTH = (_parser.AT, _parser.ASSERT, _parser.ASSERT_NOT)
-# JSON logs escape these, so they may not stand in the raw line as they do in the pattern.
+# JSON logs escape these, so the raw line may spell them differently from the pattern.
 _ESCAPED_IN_JSON = frozenset("\"'<>&\\")
 _IGNORES_CASE = re.compile(r"\(\?[a-zL]*i")
 _MOST_SPELLINGS = 24
@@ -62,7 +62,7 @@ def _overlap(these: list[str], those: list[str]) -> bool:
 
 
 def _choices(parts: list[_Spellings]) -> list[list[str]]:
-    """Lists of literals, of each of which a match holds one. The best to search for comes first."""
+    """Lists of literals. Every match holds one literal of each list. The best list to search for comes first."""
     found = {frozenset(map(_rarest_piece, spellings)) for spellings in _stretches(parts)}
     usable = (_without_longer(literals) for literals in found if min(map(len, literals)) >= SHORTEST)
     return sorted(usable, key=_cost)

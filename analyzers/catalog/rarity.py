@@ -1,4 +1,4 @@
-"""Guesses how seldom a text stands in the lines of a program that is doing well."""
+"""Estimates how rare a text is in the log of a healthy program."""
 
 import re
 from functools import lru_cache
@@ -10,21 +10,22 @@ _END, _WORD_START = 8, 4  # Bytes
 _TWO_WORDS = re.compile(r"[a-z]{2}[^a-z]+[a-z]{2}")
 _TOKEN = re.compile(r"[a-z]+|[0-9]+|[^ ]")
 _EVERYDAY_WORDS = """
-    a address an and api app apps at attempt be by cache call cattle certificate check client cluster code com config
-    configmap configmaps connect connected connection container containerd containers controller create created
-    daemonset data default delete deployment deployments desc detected docker endpoint err error event fail failed
-    false file finalizer finalizers for found from get go has health healthz host http https id image in info
-    interface io ip iptables is k key kind kube kubelet kubernetes lease level lib liveness local localhost log
-    longhorn manager message metadata metrics msg name namespace namespaces network no node nodes object of on open
-    path plugin pod pods port post probe proxier proxy read readiness ready reason request required resource
-    response rook run runtime s secret secrets server service services set src start started starting startup state
-    statefulset statefulsets status sync system tcp time timeout true type udp unknown update url user v value var
-    version volume wait waiting warn warning watch with write
+    a address agent an and api apiserver app apps at attempt authentication be by cache call cattle certificate check
+    client cluster code com config configmap configmaps connect connected connection container containerd containers
+    controller create created daemonset data default delete deployment deployments desc detected docker endpoint err
+    error event extension fail failed false file finalizer finalizers for found from get go has health healthz host
+    http https id image in info interface io ip iptables is k key kind kube kubelet kubernetes lease level lib
+    liveness local localhost log longhorn manager message metadata metrics msg name namespace namespaces network no
+    node nodes object of on open path plugin pod pods port post probe proxier proxy rancher read readiness ready
+    reason reflector request required resource response rook run runtime s secret secrets server service
+    serviceaccount services set src start started starting startup state statefulset statefulsets status sync system
+    tcp time timeout true type udp unknown update url user v value var version volume wait waiting warn warning watch
+    with write
 """
 _EVERYDAY = frozenset(_EVERYDAY_WORDS.split())
 _FILLERS = frozenset({"not", "the", "to"})
-# Short as they are, these are seldom written unless something went wrong.
-_TELLING = frozenset({"401", "403", "404", "2379", "6443", "denied", "eof", "refused", "such", "timed"})
+# These tokens are short, but programs seldom write them unless something went wrong.
+_SHORT_BUT_RARE = frozenset({"401", "403", "404", "2379", "6443", "denied", "eof", "refused", "such", "timed"})
 
 
 @lru_cache(maxsize=4096)
@@ -36,7 +37,7 @@ def rarity(text: str) -> int:
 def with_rare_end(text: str) -> str:
     """The start of a text that is about as rare as all of it, and has the most unusual end.
 
-    hyperscan goes by a literal's last eight bytes, and stops for a closer look wherever it sees those.
+    hyperscan filters by a literal's last eight bytes, and compares the whole literal wherever it finds those.
     """
     if not text.isascii():
         return text
@@ -59,7 +60,7 @@ def _is_unusual(token: str) -> bool:
 
 
 def _weight(token: str) -> int:
-    if token in _TELLING:
+    if token in _SHORT_BUT_RARE:
         return RARE // 2
     if token in _FILLERS:
         return 1

@@ -51,7 +51,7 @@ def error_hits(bundle: Bundle, known: Sequence[Fault]) -> Iterator[tuple[str, Hi
     current: dict[Ref | None, list[Message]] = {}
     for message in messages:
         over = message.pattern and states.of_match(message) is Timing.OVER
-        if not over and not explained.has(message) and states.of_error(message) is not Timing.OVER:
+        if not over and states.of_error(message) is not Timing.OVER and not explained.has(message):
             current.setdefault(_writer_of(bundle, message), []).append(message)
     reported: set[Place] = set()
     for writer in budget_of(bundle).take(EXPLAINED, current, "errors"):

@@ -1,4 +1,4 @@
-"""What a condition says, for any kind of object: some are good when true, and some when false."""
+"""Whether a condition of any kind of object is good. Some types are good when true, and others when false."""
 
 import re
 
@@ -15,7 +15,7 @@ _GOOD_WHEN_TRUE = re.compile(
 
 
 def is_good(condition: Condition) -> bool | None:
-    """None where the type does not tell, or the status is unknown. Some controllers list errors with no status."""
+    """None if the type or the status is unknown. Some controllers list errors as conditions with no status."""
     if condition.type.startswith("No") and condition.type[2:3].isupper():
         return None
     if _GOOD_WHEN_FALSE.search(condition.type):

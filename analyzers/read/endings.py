@@ -1,4 +1,4 @@
-"""The first and the last lines of a log in the order of time, and the words with which a program ended."""
+"""The first and the last lines of a log in the order of time, and a program's last error."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -59,7 +59,7 @@ def said_backwards(bundle: Bundle, log: Log) -> Iterator[Said]:
         text = sighting.decoded
         said = Said(sighting, parse_line(text, bundle.captured, log.source.utc_offset), after)
         found = [said] if said.line.message.strip() and not is_filler(text, said.line.message) else []
-        if end.lines_read == after:  # Else another reader has come further.
+        if end.lines_read == after:  # Otherwise another reader has already stored this line.
             end.said += found
             end.lines_read += 1
         yield from found
@@ -72,7 +72,7 @@ def last_page_holds(bundle: Bundle, log: Log, text: bytes) -> bool:
 
 
 def last_lines(bundle: Bundle, log: Log, count: int = WINDOW) -> list[Sighting]:
-    """As `closing`, with stack frames, and not parsed."""
+    """The last lines, oldest first, with stack frames and not parsed."""
     return list(islice(_backwards(bundle, log), count))[::-1]
 
 
@@ -97,7 +97,7 @@ class _End:
 
     def __init__(self) -> None:
         self.said: list[Said] = []
-        #: None once all are.
+        #: None once all lines have been read.
         self.lines_read: int | None = 0
 
 
@@ -116,7 +116,7 @@ def last_words(bundle: Bundle, logs: Iterable[Log]) -> LastWords | None:
 
 
 def _words_ending(bundle: Bundle, lines: Sequence[Said]) -> LastWords | None:
-    """Of an error with a trace, the line that holds its root."""
+    """The last of the gravest lines. For an error with a stack trace, this is the line that holds its root."""
     own = [said for said in lines if said.line.program != "systemd"]
     weights = [_weight(said) for said in own]
     if not own:

@@ -1,4 +1,4 @@
-"""Takes an error apart. Its innermost layer is the root, and the outer ones name the operation that failed."""
+"""Parses an error. Its innermost layer is the root, and the outer ones name the operation that failed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ _SEE_ELSEWHERE = re.compile(
 )
 _YAML_KEY = re.compile(r"\s*(?:- )?\"?[\w ]+\"?: ")
 
-# The program says that it ends, or the line has the form of an uncaught error or of a command's own complaint.
+# The program reports that it exits, or the line has the form of an uncaught exception or a failed command.
 _FINAL = re.compile(
     r"(?:panic:|fatal error:|Exception in thread \"main\"|Unhandled exception|thread '.*' panicked|Traceback \(most)"
     r"|(?:fatal|failed): \[|(?:Error|error|ERROR|E)(?::| from server| execution phase| response from daemon)"
@@ -59,7 +59,7 @@ _SOUNDS_WRONG = re.compile(
     r"|not (?:supported|found|allowed|able to|available|schedulable|established|enough)|(?:does|do) not (?:exist|match)"
     r"|can not|too (?:low|long|many|old)|(?:is|table) full|limit \S* ?reached|no (?:\w+ ){1,4}found|hardware error)\b"
 )
-# The program says that it does without, or the error is one that programs meet and retry all the time.
+# The program reports that it continues, or the error is one that healthy programs get and retry all the time.
 _SHRUGGED = re.compile(
     r"(?i)will continue|continuing|(?:but|and|,) ignor|\.\.\.ignoring|ignored(?!=)|can be (?:safely )?ignored"
     r"|non-?fatal"
@@ -75,14 +75,14 @@ _SHRUGGED = re.compile(
 
 class Weight(IntEnum):
     NONE = 0
-    #: A warning or a lesser line that names a failure.
+    #: A line of level warning or lower that names a failure.
     MENTION = 1
     ERROR = 2
     FATAL = 3
 
 
 class Error:
-    """Each part is worked out when it is first asked for. Of most errors, only the kind or the weight is."""
+    """Each property is computed on first use. For most errors, only the kind or the weight is needed."""
 
     def __init__(self, first: str, head: Line, level: str, parts: Sequence[tuple[int, str]]) -> None:
         self._first, self._head, self._level, self._parts = first, head, level, parts
@@ -118,12 +118,12 @@ class Error:
 
     @cached_property
     def whole(self) -> str:
-        """The whole entry, in which the targets are looked for."""
+        """The text of the whole entry. Addresses and paths are searched for in this text."""
         return " ".join(dict.fromkeys((self.text, *(part for _, part in self._parts))))[:_LONGEST]
 
     @cached_property
     def shrugged(self) -> bool:
-        """Whether the program itself takes it lightly."""
+        """Whether the program itself treats the error as harmless."""
         return bool(_SHRUGGED.search(self.whole))
 
     @cached_property
@@ -133,7 +133,7 @@ class Error:
             kind = around
         if kind.detail < Detail.WHY and (_HEALTH_CHECK.search(text) or (kind is OTHER and _SEE_ELSEWHERE.search(text))):
             return NO_REASON
-        # After its retries, Ansible shows only that what it waited for did not come.
+        # After its retries, Ansible shows only that the wait failed, and not the reason.
         return NO_REASON if kind.detail <= Detail.LITTLE and outer.endswith(_RETRIED) else kind
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from analyzers.catalog.error_kinds import KINDS, OTHER, ErrorKind, phrases_of
+from analyzers.catalog.patterns import shape_of
 
 _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|\{[\d,]+\}|.")
 _compiled = cache(re.compile)
@@ -12,21 +13,32 @@ _compiled = cache(re.compile)
 
 @lru_cache(maxsize=4096)
 def kind_of(text: str) -> tuple[ErrorKind, int]:
-    """The kind that tells most, and of equals the one that ends last, with the place at which its words begin."""
+    """The most detailed kind that the text names, and the index of its words. In a tie, the last one wins."""
     lower = text.lower()
     best, rank, start = OTHER, (-1, 0), 0
-    for _, pattern, kind in [wording for wording in _wordings() if wording[0] in lower]:
+    for needed, pattern, kind in _wordings_of_shape(shape_of(lower.encode(errors="replace"))):
         if kind.detail < rank[0]:
             break
-        for found in _compiled(pattern).finditer(lower):
+        for found in _compiled(pattern).finditer(lower) if needed in lower else ():
             if (kind.detail, found.end()) > rank:
                 best, rank, start = kind, (kind.detail, found.end()), found.start()
     return best, start
 
 
+@lru_cache(maxsize=1024)
+def _wordings_of_shape(shape: bytes) -> list[tuple[str, str, ErrorKind]]:
+    """The wordings that a text of this shape may hold. Many errors differ only in their numbers and ids."""
+    text = shape.decode()
+    return [wording for needed, wording in _wordings_by_shape() if needed in text]
+
+
 @cache
+def _wordings_by_shape() -> list[tuple[str, tuple[str, str, ErrorKind]]]:
+    return [(shape_of(wording[0].encode()).decode(), wording) for wording in _wordings()]
+
+
 def _wordings() -> list[tuple[str, str, ErrorKind]]:
-    """Each way to say a kind, behind plain text that it needs. Most are then neither compiled nor run."""
+    """Each wording of each kind, with plain text that it needs. A regex is compiled only if that text occurs."""
     found = []
     for kind in sorted(KINDS, key=lambda kind: -kind.detail):
         found += [(phrase.lower(), re.escape(phrase.lower()), kind) for phrase in phrases_of(kind)]

@@ -1,17 +1,18 @@
 """Labels log lines with the rules that match them, or as unknown errors. Lines with equal labels are counted together.
 
-Errors repeat, so the labels of each line are remembered, and most lines of a large log never meet a regex.
+Errors repeat, so the labels are remembered, and a rule's regex runs on few of the lines of a large log.
 """
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import repeat
 
 import msgspec
+from msgspec.structs import replace
 
 from analyzers.catalog.patterns import AlikeLines, Matches, Pattern, PatternSet, unescaped
 from analyzers.catalog.platform import may_print, program_of
 from analyzers.catalog.specificity import most_specific
+from analyzers.read.tallies import Tally
 from bundle.model import LogSource
 
 _SEARCHED = 16_000  # Bytes of a line in which its pod and the host that it calls are looked for.
@@ -25,13 +26,13 @@ _CALLED = re.compile(
 _CLOCK = re.compile(rb":\d\d:\d\d(?:[.,]\d+)?(?![\d:])")
 _WRITER = re.compile(rb" (\S++ [\w@.()/-]++)(?:\[\d+\])?: ")
 _TAG = re.compile(rb"(?:\d\d:\d\d\S* [\w.-]+ |^)([\w@./-]+)\[\d+\]: |\d\d:\d\d\S* [\w.-]+ (kernel): ")
-# The kubelet's other way to name a pod: name_namespace(uid).
+# The kubelet also names a pod as name_namespace(uid).
 _POD_IN_FULL = re.compile(rb'(?: pod |\(|for )\\?"?([a-z0-9.-]+)_([a-z0-9-]+)\(')
 _POD = re.compile(rb'pod=\\?"?([a-z0-9-]+/[a-z0-9.-]+)')
 
 
 class Labels(msgspec.Struct, eq=False, gc=False):
-    """What is known of a line, and of all lines of its shape that have the same details."""
+    """The labels of a line. Lines of one shape share them if their captures, writer, pod and called host are equal."""
 
     line: bytes
     #: The host and the program, for a line of a node.
@@ -43,9 +44,11 @@ class Labels(msgspec.Struct, eq=False, gc=False):
     #: The line is an error that no rule matches.
     unknown: bool
     #: For an unknown error, the host that it calls or the HTTP status that it got.
-    called: bytes | None
+    called: bytes
     #: The time is one of the captures, so the line's labels cannot be remembered without its time.
     captures_time: bool
+    #: The tallies in which such lines are counted. `LineCounter` fills this in.
+    tallies: list[Tally] = []
 
 
 class _Shape(msgspec.Struct, gc=False):
@@ -59,12 +62,12 @@ class _Shape(msgspec.Struct, gc=False):
 
 
 def source_class(source: LogSource) -> str:
-    """The name that a rule's `sources` has for a log."""
+    """The name of this kind of log in a rule's `sources`."""
     return {"container": "container", "unit": "node", "kernel": "node", "journal": "node"}.get(source.kind, "unknown")
 
 
 def tag_of(line: bytes) -> str:
-    """The program that a journal line names."""
+    """The program in the prefix of a journal line."""
     tag = _TAG.search(line, 0, 160)
     return program_of((tag[1] or tag[2]).decode().rpartition("/")[2]) if tag else ""
 
@@ -74,18 +77,20 @@ class Labeller:
 
     def __init__(self, patterns: PatternSet, source: LogSource, program: str) -> None:
         self.patterns, self._source, self._program = patterns, source_class(source), program
+        self._seen: set[bytes | int] = set()
         self._shapes: dict[Hashable, _Shape] = {}
 
     def label(self, key: bytes | int, alike: AlikeLines) -> Iterable[tuple[Labels, list[int]]]:
         """Each set of labels in a group of `PatternSet.candidates`, with the offsets of the lines that have it."""
         marked, patterns = self.patterns.patterns_for(alike, self._source)
-        if isinstance(key, int) or (len(alike.lines) == 1 and (not patterns or key not in self._shapes)):
+        # A shape that occurs once is not worth remembering.
+        is_new = not patterns or key not in self._seen
+        if patterns:
+            self._seen.add(key)
+        if isinstance(key, int) or (is_new and len(alike.lines) == 1):
             [(start, line)] = alike.lines.items()
             matches = self.patterns.matches_in(line, start, alike, patterns) if patterns else []
-            if patterns:
-                self._shapes[key] = _SEEN_ONCE
             return [(self._labels(line, matches, marked=marked), [start])] if marked or matches else ()
-        self._shapes[key] = _SEEN_ONCE
         if (shape := self._shapes.get(known := (key, *alike.literals))) is None:
             shape = self._shapes[known] = _Shape([pattern for pattern in patterns if pattern.may_match_shape(key)])
             if not shape.patterns and self._source == "container":
@@ -123,14 +128,18 @@ class Labeller:
         details: list[Iterable[Hashable]] = [[match and match.groups() for match in found] for _, found in columns]
         if self._source != "container":
             details.append(map(_writer_and_pod, lines))
-        all_known = any(all(found) and not (pattern.recovery or pattern.rule.program) for pattern, found in columns)
-        if marked and not all_known:
-            details.append([called and called[0] for called in map(_CALLED.search, lines, repeat(20))])
+            if not self._program and any(pattern.rule.program for pattern in shape.patterns):
+                details.append(map(tag_of, lines))
         known = shape.by_details
-        for number, key in enumerate(zip(*details, strict=True)):
+        for number, key in enumerate(zip(*details, strict=True) if details else [()] * len(lines)):
+            line = lines[number]
             if (labels := known.get(key)) is None:
                 matches = [(pattern, match) for pattern, found in columns if (match := found[number])]
-                labels = known[key] = self._labels(lines[number], matches, marked=marked)
+                labels = known[key] = self._labels(line, matches, marked=marked)
+            elif labels.unknown and (called := _called_in(line)) != labels.called:
+                if (key, called) not in known:
+                    known[key, called] = replace(labels, line=line, called=called, tallies=[])
+                labels = known[key, called]
             yield labels
 
     def _labels(self, line: bytes, matches: Matches, *, marked: bool) -> Labels:
@@ -141,8 +150,7 @@ class Labeller:
             matched.append((pattern.number, captures))
             captures_time = captures_time or any(_CLOCK.search(value.encode()) for _, value in captures)
             marked = marked and pattern.recovery
-        called = _CALLED.search(line, 20, _SEARCHED) if marked else None
-        return Labels(line, writer, pod, matched, marked, called and called[0], captures_time)
+        return Labels(line, writer, pod, matched, marked, _called_in(line) if marked else b"", captures_time)
 
     def _printable(self, matches: Matches, line: bytes) -> Matches:
         """The matches of the rules that apply to the program that wrote the line."""
@@ -152,7 +160,9 @@ class Labeller:
         return [found for found in matches if may_print(program, found[0].rule.program, self._source)]
 
 
-_SEEN_ONCE = _Shape([])
+def _called_in(line: bytes) -> bytes:
+    called = _CALLED.search(line, 20, _SEARCHED)
+    return called[0] if called else b""
 
 
 def _writer_and_pod(line: bytes) -> tuple[bytes, str]:

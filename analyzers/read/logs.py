@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 
 from analyzers.budget import budget_of
@@ -24,7 +25,7 @@ _FEW_LOGS = 5
 def log_messages(
     bundle: Bundle, patterns: PatternSet, advance: Callable[[int], object], workers: int | None
 ) -> tuple[list[Message], list[Gap]]:
-    """With the damage that was met on the way."""
+    """The messages of all logs, and a gap for each damaged block."""
     program = partial(program_behind, bundle)
     few = len(bundle.logs) <= _FEW_LOGS or bundle.format == "text"
 
@@ -34,17 +35,20 @@ def log_messages(
     logs = whole_logs(bundle)
     scans = scan_logs(logs, patterns, advance, workers, now=bundle.captured, program=program, chosen=chosen)
     messages: list[Message] = []
-    for log, scan in zip(logs, scans, strict=True):
-        for bound in scan.reached:
-            budget_of(bundle).allows(bound, bound.most + 1, log.path)
-        if scan.tallies:
-            run = Run(log, scan.lines, bundle.age(scan.began), bundle.age(scan.ended))
-            messages += _messages(bundle, run, iter(scan.tallies.values()), patterns)
-    return messages, [gap for scan in scans for gap in scan.damage]
+    damage: list[Gap] = []
+    with closing(scans):
+        for log, scan in zip(logs, scans, strict=True):
+            damage += scan.damage
+            for bound in scan.reached:
+                budget_of(bundle).allows(bound, bound.most + 1, log.path)
+            if scan.tallies:
+                run = Run(log, scan.lines, bundle.age(scan.began), bundle.age(scan.ended))
+                messages += _messages(bundle, run, iter(scan.tallies.values()), patterns)
+    return messages, damage
 
 
 def program_behind(bundle: Bundle, log: Log) -> str:
-    """Who writes a whole log. A file's name proves nothing, and in a journal each line names its own writer."""
+    """The program that wrote a whole log. It is empty for a loose file, and for a journal of several programs."""
     source = log.source
     if source.kind != "container" or not source.pod:
         return "-kernel-" if source.kind == "kernel" else program_of(source.unit)
@@ -54,7 +58,7 @@ def program_behind(bundle: Bundle, log: Log) -> str:
 
 
 def program_in(pod: Pod | None, container: str) -> str:
-    """Mirrors rename images, and some are known only by a digest, so the names of the pod and container count too."""
+    """The program in a container. A mirror may rename an image, so the names of the pod and container count too."""
     if pod is None:
         return ""
     images = (status.image for status in pod.statuses if container in ("", status.name))
@@ -63,26 +67,34 @@ def program_in(pod: Pod | None, container: str) -> str:
 
 def _messages(bundle: Bundle, run: Run, tallies: Iterator[Tally], patterns: PatternSet) -> Iterator[Message]:
     log, program = run.log, program_behind(bundle, run.log)
+    source, described = source_class(log.source), bundle.derived(described_lines)
+    container = bundle.writer_of(log.source) if source == "container" else None
 
     def parsed(spot: Spot) -> Line:
         return parse_line(spot.text.decode(errors="replace"), bundle.captured, log.source.utc_offset)
 
     def recurrence(count: int, first: Spot, last: Spot, latest: Line) -> Recurrence:
-        times = (latest.time, parsed(first).time if count > 1 else None)
-        ages = [age for age in map(bundle.age, times) if age is not None]
-        return Recurrence(count, max(ages, default=None), min(ages, default=None), first.position, last.position)
+        newest = bundle.age(latest.time)
+        oldest = bundle.age(parsed(first).time) if count > 1 else None
+        if oldest is None or newest is None:
+            oldest = newest = newest if oldest is None else oldest
+        elif oldest < newest:
+            oldest, newest = newest, oldest
+        return Recurrence(count, oldest, newest, first.position, last.position)
 
     for tally in tallies:
         pattern = None if tally.pattern == UNKNOWN_ERROR else patterns.patterns[tally.pattern]
-        if not pattern and _pasted_place(_sighting(log, tally.last)) in bundle.derived(described_lines):
-            continue  # The object that it belongs to says more.
+        if not pattern and described and _pasted_place(_sighting(log, tally.last)) in described:
+            continue  # The line is part of an object's description, and the object gives a better message.
         last = parsed(tally.last)
         node = log.source.node or (bundle.node_of(last.host) if log.source.kind != "container" else "")
-        writer = _writer(bundle, log, last, node, tally.captures.get("unit", ""))
+        writer = (
+            container if source == "container" else _writer(bundle, log, last, node, tally.captures.get("unit", ""))
+        )
         pod = Ref("Pod", *tally.pod.split("/")) if tally.pod else None
         seen = recurrence(tally.count, tally.first, tally.last, last)
         yield Message(
-            source=source_class(log.source),
+            source=source,
             text=tally.last.text.decode(errors="replace"),
             evidence=[_quote(log, spot, pattern) for spot in (tally.last, tally.first)[: min(tally.count, 2)]],
             subject=pod or writer,
@@ -100,13 +112,11 @@ def _messages(bundle: Bundle, run: Run, tallies: Iterator[Tally], patterns: Patt
 
 
 def _program_of_line(text: bytes, line: Line, writer: Ref | None) -> str:
-    """What systemd says about a unit counts as that unit's."""
+    """A line that systemd writes about a unit counts as a line of that unit."""
     return program_of(writer.name) if line.program == "systemd" and writer and writer.kind == "Unit" else tag_of(text)
 
 
 def _writer(bundle: Bundle, log: Log, line: Line, node: str, captured_unit: str) -> Ref | None:
-    if log.source.kind == "container":
-        return bundle.writer_of(log.source)
     if line.program == "kernel" or log.source.kind == "kernel":
         return Ref("Node", "", node) if node else None
     about = _UNIT_IN_MESSAGE.search(line.message) if line.program == "systemd" else None
@@ -128,7 +138,7 @@ def _sighting(log: Log, spot: Spot) -> Sighting:
 
 
 def _quote(log: Log, spot: Spot, pattern: Pattern | None) -> Quote:
-    """Of a long or wrapped line, the part that the pattern is about."""
+    """Cites a line. In a long or wrapped line, it cites the part that the pattern matches."""
     block = log.blocks[spot.block]
     pieces = dict(block.wrapped).get(spot.offset)
     sighting = block.sighting(log.path, spot.offset, pieces or spot.text)

@@ -1,8 +1,10 @@
-"""What `read` yields: one message for each template and source."""
+"""The result of the `read` stage: one message for each template and source."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
+
+import msgspec
 
 from analyzers.catalog.patterns import Pattern
 from analyzers.read.errors import Error, parse_error
@@ -23,8 +25,7 @@ class Run:
     last_age: float | None
 
 
-@dataclass(frozen=True)
-class Recurrence:
+class Recurrence(msgspec.Struct, frozen=True, gc=False):
     """How a message repeats. Positions count a log's lines in the order of time."""
 
     count: int
@@ -47,31 +48,30 @@ class Recurrence:
         return None if self.first_age is None or self.last_age is None else self.first_age - self.last_age
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Message:
+class Message(msgspec.Struct, frozen=True, eq=False, kw_only=True, dict=True):
     """Alike lines of one log, an event, or a message in a status."""
 
     #: `container`, `node`, `event`, `status` or `unknown`.
     source: str
     text: str
     evidence: Sequence[Quote]
-    #: Whom it is about, or else who wrote it.
+    #: The object that the message is about, or else the object that wrote it.
     subject: Ref | None
     seen: Recurrence
-    #: Only since it last began anew, after a long pause.
+    #: Like `seen`, but only since the last long pause.
     lately: Recurrence
     node: str = ""
     container: str = ""
     #: The unit that wrote a line about a pod.
     unit: Ref | None = None
-    #: Who printed it, as `program_of` names programs. Empty if that is unknown.
+    #: The program that printed it, in the form that `program_of` returns. Empty if the program is unknown.
     program: str = ""
     #: The signature that matched, if one did.
     pattern: Pattern | None = None
-    captures: Mapping[str, str] = field(default_factory=dict)
+    captures: Mapping[str, str] = {}
     run: Run | None = None
     event: Event | None = None
-    #: The lines of the entry that its last line belongs to, if that has several.
+    #: If the last occurrence has several lines, such as a stack trace, these are the lines.
     entry: Sequence[Sighting] = ()
 
     @cached_property

@@ -1,9 +1,9 @@
-"""A log in pages of about a megabyte, each with its lines in the order of their timestamps."""
+"""Reads a log in pages of about a megabyte, and sorts a page's lines by their timestamps."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from bundle.model import DamagedBlockError, Gap, Log, Sighting
 from bundle.model.lines import parse_line
@@ -15,7 +15,7 @@ _SAMPLES = 12
 _JITTER = 3  # Seconds
 _FEW_LINES = 400
 _HEAD = 4000
-# As the kubelet writes a time. Its first 19 bytes sort as the seconds do, so it need not be parsed.
+# The kubelet's timestamp. Its first 19 bytes sort in the order of time, so it need not be parsed.
 _IN_UTC = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z ")
 _SHAPE = re.compile(rb"[A-Za-z]+|\d+")
 
@@ -34,7 +34,7 @@ def page_ranges(log: Log) -> Iterator[range]:
 
 
 class Page:
-    """`data` is the lines. They are as stored until `put_in_order` is called."""
+    """`data` holds the lines. They keep their stored order until `put_in_order` is called."""
 
     def __init__(self, log: Log, blocks: range, now: float | None) -> None:
         self.log, self._blocks, self._now = log, blocks, now
@@ -45,6 +45,8 @@ class Page:
         for part in parts[:-1]:
             self._starts.append(self._starts[-1] + count_newlines(part))
         self._stored_at: Sequence[int] | None = None
+        self.is_last = blocks.stop == len(log.blocks)
+        self.reordered = False
 
     def _read(self, index: int) -> bytes:
         try:
@@ -58,8 +60,18 @@ class Page:
         text = (line if line.startswith(b"{") else line[:_HEAD]).decode(errors="replace")
         return parse_line(text, self._now, self.log.source.utc_offset).time
 
+    def line_at(self, start: int) -> bytes:
+        return self.data[start : self.data.find(b"\n", start)]
+
+    def time_at(self, start: int) -> float | None:
+        return self.time_of(self.line_at(start))
+
+    def line_numbers(self, offsets: Sequence[int]) -> Iterator[int]:
+        """For each of the rising offsets, how many lines come before it."""
+        return accumulate(count_newlines(self.data[start:end]) for start, end in pairwise([0, *offsets]))
+
     def place(self, line: int) -> tuple[int, int]:
-        """The block that holds a line of `data`, and how many lines into that block it stands."""
+        """The block that holds a line of `data`, and how many lines of that block come before it."""
         stored = line if self._stored_at is None else self._stored_at[line]
         part = bisect_right(self._starts, stored) - 1
         return self._blocks[part], stored - self._starts[part]
@@ -80,7 +92,7 @@ class Page:
         return first, last
 
     def put_in_order(self) -> bool:
-        """Sorts the lines if they are out of order, and says whether they were."""
+        """Sorts the lines if they are out of order, and returns whether they were."""
         if self._looks_ordered():
             return False
         lines = self.data.split(b"\n")[:-1]
@@ -92,15 +104,16 @@ class Page:
             entries[-1][1].append(number)
         steps = [later - earlier for (earlier, _), (later, _) in pairwise(entries) if earlier and later != earlier]
         if 2 * sum(step < 0 for step in steps) > len(steps):
-            entries.reverse()  # Newest first, also within one second.
+            entries.reverse()  # The log has its newest line first, also within one second.
         self._stored_at = [number for _, numbers in sorted(entries, key=lambda entry: entry[0]) for number in numbers]
         self.data = b"".join(lines[number] + b"\n" for number in self._stored_at)
+        self.reordered = True
         return True
 
     def _looks_ordered(self) -> bool:
         """Compares only lines of one format, since two formats in one log may be in different zones."""
         latest: dict[bytes, float] = {}
-        # Sorting costs much, and a program's own log steps back a little now and then.
+        # Sorting is slow, and the times in a single program's log sometimes go back by a moment.
         own = self.log.size > SMALL or self.log.source.kind in ("container", "unit")
         sample = list(self._sample())
         if own and all(map(_IN_UTC.match, sample)) and all(one[:19] <= later[:19] for one, later in pairwise(sample)):
@@ -121,7 +134,7 @@ class Page:
         for start in sorted(
             {data.rfind(b"\n", 0, (len(data) - 1) * step // _SAMPLES) + 1 for step in range(_SAMPLES + 1)}
         ):
-            yield data[start : data.find(b"\n", start)]
+            yield self.line_at(start)
 
 
 def edge_page(log: Log, now: float | None, *, latest: bool) -> Page | None:

@@ -1,4 +1,4 @@
-"""Puts a pasted log together again. A paste is stored in pieces where only some lines have the form of a log line."""
+"""Joins the pieces of a pasted log. A paste is stored in pieces if only some of its lines look like log lines."""
 
 import re
 from dataclasses import replace
@@ -30,7 +30,7 @@ def whole_logs(bundle: Bundle) -> list[Log]:
 
 
 def described_lines(bundle: Bundle) -> set[tuple[str, int]]:
-    """The loose lines that stand within a table or a description. Use it through `derived`."""
+    """The places of the lines that belong to a pasted table or `describe` output. Use it through `derived`."""
     loose = {_pasted_file(log) for log in bundle.logs if log.source.kind == "text"}
     parsed = (item for item in bundle.passages if item.path in loose and item.kind.endswith(("description", "table")))
     return {(item.path, line) for item in parsed for line in range(item.first_line, item.last_line + 1)}
@@ -63,7 +63,7 @@ def _joined(bundle: Bundle, logs: list[Log]) -> list[Log]:
         elif run is None or len(between) > _GAP or others.intersection(between) or _NEW_OUTPUT.match(data):
             runs.append(run := [])
         run.append((log, block))
-        # A file's one log of the kind `text` holds all its loose lines, wherever they stand.
+        # A log of the kind `text` holds loose lines from anywhere in the file, so its blocks need not stay together.
         run_of |= {log: run} if log.source.kind == "unknown" else {}
         end = _pasted_line(block) + count_newlines(data)
     return [Log(_source_of([log.source for log, _ in run]), logs[0].path, [block for _, block in run]) for run in runs]

@@ -1,4 +1,4 @@
-"""The first stage: all that programs said, in logs, events and statuses."""
+"""The first stage: reads the messages in logs, events and statuses."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ def read(bundle: Bundle, patterns: PatternSet, advance: Callable[[int], object],
 
 
 def reading_of(bundle: Bundle) -> Reading:
-    """A check is given only the bundle, so the bundle carries what its analysis read. With none, it is read now."""
+    """A check gets only the bundle, so the result is stored on the bundle. Outside an analysis, it is computed here."""
     return bundle.derived(with_built_in_rules)
 
 

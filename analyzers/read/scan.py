@@ -1,15 +1,16 @@
-"""The one pass over the logs: every page of every log, in parallel when there is much."""
+"""Scans every page of every log once. Several processes share the work if the logs are large."""
 
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
 from analyzers.catalog.patterns import PatternSet
+from analyzers.read.counter import LineCounter
 from analyzers.read.labels import Labeller
-from analyzers.read.page_scan import PageScan
 from analyzers.read.pages import SMALL, Page, page_ranges
 from analyzers.read.tallies import UNKNOWN_ERROR, LogScan
 from bundle.model import Log
@@ -17,7 +18,7 @@ from bundle.model import Log
 __all__ = ["UNKNOWN_ERROR", "scan_logs"]
 
 _PARALLEL_FROM = 24 << 20
-_BATCH = 8 << 20
+_BATCH = 16 << 20
 
 #: By the index of a log, some of its pages. A page is a range of blocks.
 _Batch = dict[int, list[range]]
@@ -34,15 +35,11 @@ class _Job(NamedTuple):
         return [self._scan_pages(self.logs[log], pages) for log, pages in batch.items()]
 
     def _scan_pages(self, log: Log, pages: list[range]) -> LogScan:
-        labeller = Labeller(self.patterns, log.source, self.program(log))
         closely = len(pages[0]) == len(log.blocks) and log.size <= SMALL and self.chosen(log)
-        scan, *later = (
-            PageScan(Page(log, blocks, self.now), labeller, closely=closely, last=blocks.stop == len(log.blocks)).scan
-            for blocks in pages
-        )
-        for other in later:
-            scan.extend(other)
-        return scan
+        counter = LineCounter(Labeller(self.patterns, log.source, self.program(log)), closely=closely)
+        for blocks in reversed(pages):
+            counter.add(Page(log, blocks, self.now))
+        return counter.result()
 
 
 def scan_logs(
@@ -54,36 +51,46 @@ def scan_logs(
     now: float | None = None,
     program: Callable[[Log], str] = lambda _log: "",
     chosen: Callable[[Log], bool] = lambda _log: False,
-) -> list[LogScan]:
-    """One result for each log, the same whatever the number of workers.
+) -> Generator[LogScan, None, None]:
+    """Yields each log's result as soon as it is complete. The results do not depend on the number of workers.
 
-    `advance` is told the bytes done. A log that a person has `chosen` is read more closely, if it is small.
+    `advance` is called with each number of bytes that is done. A small log that a person has `chosen` is read closely.
     """
-    global _inherited
     job = _Job(logs, patterns, now, cache(program), chosen)
-    scans = [LogScan() for _ in logs]
     batches = list(_batches(logs))
-    workers = min(workers or _cores(), len(batches))
-
-    def gather(results: Iterator[list[LogScan]]) -> None:
+    done, whole = 0, LogScan()
+    with _scanning(job, batches, workers or _cores()) as results:
         for batch, scanned in zip(batches, results, strict=True):
             for (log, pages), scan in zip(batch.items(), scanned, strict=True):
-                scans[log].extend(scan)
+                while done < log:
+                    yield whole
+                    done, whole = done + 1, LogScan()
+                whole.extend(scan)
                 advance(sum(logs[log].blocks[block].size for blocks in pages for block in blocks))
+    for _ in logs[done:]:
+        yield whole
+        whole = LogScan()
 
-    # Workers inherit the open bundle and the compiled patterns, which takes a fork. That is only safe on Linux,
-    # and while no other thread may hold a lock.
-    if workers > 1 and sum(log.size for log in logs) >= _PARALLEL_FROM and _can_fork():
-        import multiprocessing
-        from concurrent.futures import ProcessPoolExecutor
 
-        _inherited = job
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
-            gather(pool.map(_scan_inherited, batches))
+@contextmanager
+def _scanning(job: _Job, batches: list[_Batch], workers: int) -> Iterator[Iterator[list[LogScan]]]:
+    """The result of each batch, in order."""
+    global _inherited
+    workers = min(workers, len(batches))
+    # Workers inherit the open bundle and the compiled patterns through a fork. A fork is safe only on Linux, and only
+    # while no other thread may hold a lock.
+    if workers < 2 or sum(log.size for log in job.logs) < _PARALLEL_FROM or not _can_fork():
+        yield map(job.scan, batches)
+        return
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    _inherited, pool = job, ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
+    try:
+        yield pool.map(_scan_inherited, batches)
+    finally:
+        pool.shutdown(cancel_futures=True)
         _inherited = None
-    else:
-        gather(map(job.scan, batches))
-    return scans
 
 
 _inherited: _Job | None = None

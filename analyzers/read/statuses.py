@@ -29,7 +29,7 @@ def event_messages(bundle: Bundle, patterns: PatternSet) -> Iterator[Message]:
 
 
 def status_messages(bundle: Bundle, patterns: PatternSet) -> Iterator[Message]:
-    """Each match in a status, and what a container left as its reason to end."""
+    """Each match in a status, and each container's termination or waiting message."""
     said = list(_status_texts(bundle))
     found = _search((text for _, _, text in said), patterns, "status")
     for item, container, text in said:
@@ -104,7 +104,7 @@ def _status_texts(bundle: Bundle) -> Iterator[tuple[Object, str, str]]:
 
 
 def own_texts(item: Object) -> list[str]:
-    """A condition that is healthy often keeps the message of an earlier failure, so that one is left out."""
+    """A condition that is healthy often keeps the message of an earlier failure, so its message is left out."""
     status = item.status
     listed = status.get("conditions")
     conditions = [fields for fields in listed if isinstance(fields, dict)] if isinstance(listed, list) else []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from analyzers.catalog.platform import LAYERS
 
 _HOST = r"(?:[A-Za-z0-9][\w.-]{0,252}|\[[\da-f:]+\])"
-# The caller's own end of a connection, and the places in source code that look like an address.
+# Text that looks like a called address but is not: the caller's own address, or a line in a source file.
 _NOT_CALLED = re.compile(
     r"client: \S+|(?:from|remote\w*[=:]|src\w*=) ?\"?[\d.]+:\d+|[\d.]+:\d+->|(?:referrer|host): \"\S+"
     r"| on [\d.]+:53\b|HTTP/[\d.]+\" \d{3} .*"
@@ -32,7 +32,7 @@ _WORDS = frozenset({"host", "hostname", "address", "the", "failed", "error", "na
 
 
 def addresses_in(text: str) -> list[str]:
-    """As `host` or `host:port`. A name comes before the numeric address that it was resolved to."""
+    """Each address as `host` or `host:port`. A name comes before the numeric address that it was resolved to."""
     return sorted(dict.fromkeys(_addresses(_NOT_CALLED.sub(" ", text))), key=lambda address: address[0].isdigit())
 
 

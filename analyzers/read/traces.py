@@ -2,7 +2,7 @@
 
 import re
 
-# What a container runtime or the journal puts before each line, also before each line of a trace.
+# The prefix that a container runtime or the journal adds to each line, also to each line of a trace.
 _ENVELOPE = re.compile(
     rb"(?:\[pod/\S+\] )?(?:(?:\d{4}-\d\d-\d\dT\S+|\w{3} [ \d]\d [\d:.]{8,15}) "
     rb"(?:std(?:out|err) [FP] |\S+ [\w@./-]+\[\d+\]: )?)?"
@@ -36,7 +36,7 @@ _LONGEST_ENTRY = 256 << 10  # Bytes on each side of the line.
 
 
 def is_filler(text: str, message: str) -> bool:
-    """Whether a line only goes with an error, or stands for a missing log, and says nothing by itself."""
+    """Whether a line is no message itself: a stack frame, a field of an error, or kubectl's note of a missing log."""
     return bool(
         _FRAME.match(message)
         or (": " in text and _FIELD.search(text[-300:]))
@@ -45,7 +45,7 @@ def is_filler(text: str, message: str) -> bool:
 
 
 def entry_around(data: bytes, start: int) -> list[int]:
-    """The starts of the lines of the entry that holds the line at `start`, less frames. Empty for a line by itself."""
+    """The offset of each line of the entry around `start`, without stack frames. Empty if the entry is one line."""
     if task := _failed_task_around(data, start):
         return task
     head, own = start, _body(data, start)
@@ -88,7 +88,7 @@ def _failed_task_around(data: bytes, start: int) -> list[int]:
 
 
 def _line_above(data: bytes, start: int) -> int:
-    """Passes over up to two empty lines."""
+    """The offset of the previous line. Up to two empty lines are skipped."""
     for _ in range(3):
         start = data.rfind(b"\n", 0, start - 1) + 1
         if not start or _body(data, start).strip():

@@ -59,8 +59,7 @@ def _matched(log: Log, patterns: PatternSet, *, only_recoveries: bool) -> Iterat
     [scan] = scan_logs([log], patterns, lambda _size: None)
     for tally in scan.tallies.values():
         if not only_recoveries or (tally.pattern != UNKNOWN_ERROR and patterns.patterns[tally.pattern].recovery):
-            spots = (tally.first, tally.last, *tally.entry, *(tally.resumed[:1] if tally.resumed else ()))
-            yield from (log.blocks[spot.block].first_line + spot.offset for spot in spots)
+            yield from (log.blocks[spot.block].first_line + spot.offset for spot in tally.spots)
 
 
 def stretches(log: Log) -> list[Stretch]:

@@ -1,9 +1,12 @@
+from collections import Counter
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from analyzers.catalog.ruleset import load_rules
 from analyzers.pipeline import run_rules
-from analyzers.read import scan
+from analyzers.read import pages, scan
 from bundle.model import Block, BundleBuilder, DamagedBlockError, Gap, Log, LogSource
 
 
@@ -31,6 +34,67 @@ def test_lines_that_differ_only_in_time_are_counted_together_unless_the_time_is_
     [scanned] = scan.scan_logs(bundle_of(Block.of(text.encode())).logs, load_rules([toy_rules]).patterns, int)
     tallies = [(*item.captures.values(), item.count, item.last.offset) for item in scanned.tallies.values()]
     assert tallies == [("s1", 3, 3), ("s2", 1, 2), ("at:10:00", 1, 4), ("at:10:01", 1, 5)]
+
+
+NUMBERS = st.sampled_from(["1", "7", "443", "6443", "8080", "401", "404", "503", "beef", "a1"])
+LINES = st.builds(
+    str.format,
+    st.sampled_from(
+        [
+            "E0304 10:00:00.1 1 a.go:{0}] dial tcp 10.{0}.0.1:{1}: connect: connection refused",
+            'node{0} kubelet[{1}]: E0304 "Failed to pull image" err="Get \\"https://r{0}/v2/\\": {1} Not Found"',
+            '10.0.0.{0} - - "GET /p{0} HTTP/1.1" {1} 2 "-" "kube-probe/1.34"',
+            "etcd[{0}]: wal: file not found",
+            "cat[{0}]: wal: file not found",
+            "PullImage registry/app:{0} returns image reference {1}",
+        ]
+    ),
+    NUMBERS,
+    NUMBERS,
+)
+
+
+def matches_of(*scans):
+    found = Counter()
+    for tally in (tally for one in scans for tally in one.tallies.values()):
+        found[tally.pattern, tally.pod, *tally.captures.items()] += tally.count
+    return found
+
+
+@given(
+    st.lists(LINES, min_size=1, max_size=60), st.sampled_from(["unknown", "container", "journal"]), st.integers(1, 30)
+)
+def test_lines_of_one_shape_match_the_rules_that_they_match_alone(lines, kind, size):
+    def scanned(*blocks):
+        log = Log(LogSource(kind), "a.log", [Block.of("\n".join([*block, ""]).encode()) for block in blocks])
+        return next(scan.scan_logs([log], load_rules().patterns, int))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pages, "SMALL", 0)
+        patch.setattr(pages, "BLOCK_SIZE", 0)
+        together = scanned(*(lines[at : at + size] for at in range(0, len(lines), size)))
+    assert matches_of(together) == matches_of(*(scanned([line]) for line in lines))
+
+
+def test_an_error_is_counted_apart_for_each_host_that_it_calls(toy_rules):
+    text = "".join(f"2031-03-04T10:00:0{n}Z ERROR no answer from the loom at 10.0.0.{n % 2}:80\n" for n in range(5))
+    [scanned] = scan.scan_logs(bundle_of(Block.of(text.encode())).logs, load_rules([toy_rules]).patterns, int)
+    assert [(item.count, item.first.position) for item in scanned.tallies.values()] == [(3, 0), (2, 1)]
+
+
+@pytest.mark.parametrize("batch", [1, 1 << 20])
+@pytest.mark.parametrize(("minutes", "first", "last"), [((1, 2, 3, 4, 5, 6), 1, 6), ((6, 5, 4, 3, 2, 1), 6, 1)])
+def test_the_first_and_last_line_are_found_across_pages(toy_rules, monkeypatch, batch, minutes, first, last):
+    monkeypatch.setattr(pages, "SMALL", 0)
+    monkeypatch.setattr(pages, "BLOCK_SIZE", 0)
+    monkeypatch.setattr(scan, "_BATCH", batch)
+    lines = [f"2031-03-04T10:0{minute}:00Z the frame is cracked\n" for minute in minutes]
+    log = Log(LogSource("unknown"), "a.log", [Block.of("".join(lines[at : at + 2]).encode()) for at in (0, 2, 4)])
+    empty = Log(LogSource("unknown"), "b.log", [])
+    before, scanned, after = scan.scan_logs([empty, log, empty], load_rules([toy_rules]).patterns, int)
+    [tally] = scanned.tallies.values()
+    assert (before.lines, scanned.lines, after.lines, tally.count) == (0, 6, 0, 6)
+    assert [2 * spot.block + spot.offset + 1 for spot in (tally.first, tally.last)] == [first, last]
 
 
 def test_json_quoting_is_undone_and_a_long_line_is_quoted_where_it_matters(toy_rules):
