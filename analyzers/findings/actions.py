@@ -31,7 +31,7 @@ _END = r"(?![\w'/-]| name| mount| attachment)"
 _KIND = r"kubectl delete (?:\S+,)?"
 _ETCD_SNAPSHOT = "take an etcd snapshot (`etcdctl snapshot save FILE`; on k3s and RKE2, `etcd-snapshot save`)"
 _COPY_VOLUME = "take a snapshot or a copy of the volume"
-_SAVE = "save it with `{save}`"
+_SAVE = "save the object with `{save}`"
 
 ACTIONS = (
     Action(
@@ -226,7 +226,7 @@ ACTIONS = (
         rf"{_KIND}(?:nodes?|no)\b",
         rf"\bdelete{_THEN}nodes?{_END}",
         "the node is drained or gone",
-        "save it with `kubectl get node NAME -o yaml > before.yaml`",
+        "save the Node with `kubectl get node NAME -o yaml > before.yaml`",
     ),
     Action(
         "deletes",

@@ -15,7 +15,7 @@ from analyzers.findings.templates import Facts, fill_text
 from analyzers.findings.verdict import checked, doubts
 from analyzers.observe.error_facts import shortened
 from analyzers.observe.faults import Fault, fact_of, masked_fact
-from analyzers.read.errors import parse_error
+from analyzers.read.errors import Weight, parse_error
 from analyzers.state.events import event_is_over
 from bundle.model import Bundle, Evidence, Gap, Ref
 from bundle.model.ownership import SOME_WORKLOAD
@@ -108,7 +108,9 @@ def _quoted_message(fault: Fault, explanation: str) -> str:
     words = shortened(
         " ... ".join(filter(None, (error.operation[: _QUOTED_MESSAGE_LENGTH // 2], error.root))), _QUOTED_MESSAGE_LENGTH
     )
-    if not error.kind.detail or words in explanation:
+    # A rule can match the last normal line before a program stalls. That line explains nothing.
+    is_normal_line = fault.rule.confidence == "undetermined" and error.weight is Weight.NONE
+    if not error.kind.detail or is_normal_line or words in explanation:
         return ""
     return fill_text('The message, in short: "{words}".', lambda _name, _every: [words])
 

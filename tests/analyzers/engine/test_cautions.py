@@ -105,7 +105,7 @@ def test_the_check_and_the_backup_stand_before_their_step():
     assert remedy.splitlines() == [
         "Read the log.",
         "Caution: the next step deletes an object. "
-        "First save it with `kubectl -n shop get secret tls -o yaml > before.yaml`.",
+        "First save the object with `kubectl -n shop get secret tls -o yaml > before.yaml`.",
         "If it is stale, delete it:",
         "    kubectl -n shop delete secret tls",
         "Wait.",

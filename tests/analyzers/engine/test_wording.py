@@ -1,11 +1,13 @@
 """A finding's explanation ends with a quote of the program's message."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from analyzers import analyze
 from analyzers.testing import assert_finding, make_bundle
+from bundle import open_bundle
 
 MESSAGE = "journal is locked: permission denied"
 QUOTE = 'The message, in short: "journal is locked ... permission denied".'
@@ -36,3 +38,8 @@ def test_the_quote_does_not_become_part_of_a_command(tmp_path, end):
 def test_words_that_the_explanation_already_quotes_are_not_repeated(tmp_path):
     line = "journal is locked because of permission denied"
     assert explanation_of(tmp_path, "The ledger reports: {problem}", line) == f"The ledger reports: {line}"
+
+
+def test_the_last_normal_line_before_a_stall_is_not_quoted():
+    sample = Path(__file__).parents[3] / "samples/agent-without-plan/input.txt"
+    assert "The message" not in assert_finding(analyze(open_bundle(sample)), "rancher/no-plan").explanation

@@ -88,7 +88,7 @@ def test_a_cordon_is_the_cause_only_if_the_pod_would_fit_there(cpu, rule):
 
 def test_a_request_larger_than_any_node_is_said_to_be():
     cause = cause_in(node("a"), node("b"), pod(f"{RESERVED}, 2 Insufficient cpu", "16"))
-    assert "requests 16 CPU, but the largest node that it may use offers 4 CPU" in cause.explanation
+    assert "requests 16 CPU, but the largest usable node has only 4 CPU in total" in cause.explanation
 
 
 def test_a_lost_node_explains_the_pod_that_anti_affinity_keeps_off_the_others():

@@ -280,7 +280,7 @@ def test_many_restarts_bear_out_a_liveness_event_without_a_count():
 def test_the_other_reasons_that_the_scheduler_gives_are_named():
     said = "0/3 nodes are available: 1 node(s) had volume node affinity conflict, 2 node(s) didn't match pod anti-affinity rules."
     (found,) = causes(events(f"2s|Warning|FailedScheduling|pod/{POD}|{said}"))
-    assert "also rules out nodes for: a volume that is tied to another node or zone." in found.explanation
+    assert "also excludes nodes because of: a volume that is tied to another node or zone." in found.explanation
 
 
 STARTED = "Normal  Started  30m  kubelet  Started container web"
