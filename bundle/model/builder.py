@@ -8,14 +8,14 @@ from typing import Any
 from bundle.model.bundle import Bundle, Concealed, ObjectIndex
 from bundle.model.capture_time import latest_time
 from bundle.model.coverage import Collection, Gap, Listing, Passage
-from bundle.model.events import Event, StoredEvent
+from bundle.model.events import Event
 from bundle.model.evidence import Sighting
 from bundle.model.hosts import Fact, Unit
 from bundle.model.kinds import find_kind
-from bundle.model.logs import Block, Log
+from bundle.model.logs import Log
 from bundle.model.merge import merged
 from bundle.model.objects import Object
-from bundle.model.stored_text import Packer, stored_sighting
+from bundle.model.stored_text import Packer
 
 #: This many objects of each kind stay uncompressed, which is fastest. Further objects are compressed.
 _MOST_UNPACKED = 5000
@@ -45,38 +45,26 @@ class BundleBuilder:
     ) -> None:
         """Adds a whole live object or event. Raises ValueError if `source` is neither."""
         item = None if kind == "Event" else Object.parse(source, sighting, kind=kind, group=group)
-        if item is None or (item.kind, item.ref.group) == ("Event", ""):
+        if item is None or (item.ref.kind == "Event" and not item.ref.group):
             self.add_event(Event.parse(source, sighting))
-        elif item.kind and item.name:
+        elif item.ref.kind and item.ref.name:
             self.add_object(item)
         else:
             raise ValueError("the object has no kind or no name")
-
-    def add_stored_event(self, source: bytes, sighting: Sighting, block: Block) -> None:
-        """Adds the event that is on one line of a block.
-
-        Most events are Normal and are never quoted. Their text is not kept in memory, but read from the block on
-        demand.
-        """
-        if b'"type":"Normal"' not in source or sighting.line == block.first_line:
-            self.add_event(Event.parse(source, sighting))
-        else:
-            stored = stored_sighting(sighting.path, sighting.line, block, sighting.origin)
-            self.add_event(StoredEvent.parse(source, stored))
 
     def add_object(self, item: Object, *, low_priority: bool = False) -> None:
         """Adds an object, and merges it with earlier sightings of the same object.
 
         A `low_priority` sighting fills only the fields that other sightings leave unknown, and is cited last.
         """
-        objects = self._objects.setdefault((item.ref.group, item.kind), {})
-        key = (item.namespace, item.name)
+        kind, namespace, name, group, _ = item.ref
+        objects, key = self._objects.setdefault((group, kind), {}), (namespace, name)
         if key in objects:
             item = merged(item, objects[key]) if low_priority else merged(objects[key], item)
         if len(objects) >= _MOST_UNPACKED:
-            if item.kind not in self._packers:
-                self._packers[item.kind] = Packer(item.json)
-            item.pack(self._packers[item.kind])
+            if kind not in self._packers:
+                self._packers[kind] = Packer(item.json)
+            item.pack(self._packers[kind])
         objects[key] = item
 
     def objects(self, group: str, kind: str) -> list[Object]:
@@ -147,23 +135,27 @@ class BundleBuilder:
 
     def _completed_events(self, bundle: Bundle) -> list[Event]:
         """The events without duplicates, with their subjects' namespaces corrected and their ages filled in."""
-        events: dict[Hashable, Event] = {}
         age, kind_of = cache(bundle.age), cache(find_kind)
+        events = []
+        seen: set[Hashable] = set()
         for event in self._events.values():
-            if event.subject and not event.subject.namespace:
-                known = bundle.find(event.subject)
-                event.subject = known.ref if known else event.subject
-            elif event.subject and (kind := kind_of(event.subject.kind)) and not kind.namespaced:
+            subject = event.subject
+            if subject and not subject.namespace:
+                known = bundle.find(subject)
+                event.subject = known.ref if known else subject
+            elif subject and (kind := kind_of(subject.kind)) and not kind.namespaced and kind.group == subject.group:
                 # A table shows the event's namespace, but a cluster-scoped subject has no namespace.
-                event.subject = (
-                    event.subject._replace(namespace="") if kind.group == event.subject.group else event.subject
-                )
+                event.subject = subject._replace(namespace="")
             if event.age is None:
                 event.age = age(event.last)
             if event.first_age is None:
                 event.first_age = event.age if event.first is None else age(event.first)
-            events.setdefault(event.uid or _duplicate_key(event), event)
-        return list(events.values())
+            if not event.uid:  # `add_event` has dropped the duplicates that have a uid.
+                if (key := _duplicate_key(event)) in seen:
+                    continue
+                seen.add(key)
+            events.append(event)
+        return events
 
 
 def _with_age(fact: Fact, bundle: Bundle) -> Fact:

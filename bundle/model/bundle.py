@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast, overload
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, TypeVar, overload
 
 from bundle.model.coverage import Collection, Gap, Listing, Passage
 from bundle.model.events import Event
@@ -62,6 +64,7 @@ class Bundle:
     #: The secrets that were masked while pasted text was read. Saving replaces their placeholders with new ones.
     concealed: Concealed = field(default_factory=dict)
     _workloads: dict[Ref, Ref] = field(default_factory=dict, init=False)
+    _top_owners: dict[Ref, Ref] = field(default_factory=dict, init=False)
     _derived: dict[Callable[["Bundle"], Any], Any] = field(default_factory=dict, init=False)
 
     @property
@@ -76,7 +79,10 @@ class Bundle:
     def all(self, kind: type[V] | str) -> list[V] | list[Object]:
         """The objects of a kind, sorted by namespace and name."""
         names = (kind,) if isinstance(kind, str) else kind.KINDS
-        return [item for name in names for item in self._objects.get(group_and_kind(name), {}).values()]
+        found: list[Object] = []
+        for name in names:
+            found += self._objects.get(group_and_kind(name), {}).values()
+        return found
 
     @overload
     def get(self, kind: type[V], name: str, namespace: str = "") -> V | None: ...
@@ -144,16 +150,13 @@ class Bundle:
 
     def workload_of(self, ref: Ref) -> Ref:
         """The top-level workload that owns a pod, ReplicaSet or Job. Any other object is its own workload."""
-        if ref not in self._workloads:
-            top = ref
-            for _ in range(_LONGEST_OWNER_CHAIN):
-                owner = self._owner_of(top)
-                if owner is None:
-                    break
-                top = owner
-            known = self.find(top)
-            self._workloads[ref] = known.ref if known else top
-        return self._workloads[ref]
+        workload = self._workloads.get(ref)
+        if workload is None:
+            owner = self._owner_of(ref)
+            if owner and owner not in self._top_owners:
+                self._top_owners[owner] = self._top_owner(owner)
+            workload = self._workloads[ref] = self._top_owners[owner] if owner else self._known_ref(ref)
+        return workload
 
     def pods_of(self, workload: Ref) -> Sequence[Pod]:
         return self.pods_by_workload.get(self.workload_of(workload), ())
@@ -166,7 +169,8 @@ class Bundle:
         required = selector.get("matchLabels") or ({} if "matchExpressions" in selector else selector)
         keys = [(namespace, key, str(value)) for key, value in required.items()] or [(namespace, "", "")]
         candidates = min((self._pods_by_label.get(key, ()) for key in keys), key=len)
-        return [pod for pod in candidates if selects(selector, pod.labels)]
+        alike = groupby(candidates, attrgetter("labels"))
+        return [pod for labels, pods in alike if selects(selector, labels) for pod in pods]
 
     def writer_of(self, source: LogSource) -> Ref | None:
         """The pod, workload, unit or node that wrote a log, as far as that is known."""
@@ -193,7 +197,8 @@ class Bundle:
         """Returns `compute(bundle)` and caches the result. Use it for an index that several rules share."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)
-        return cast(T, self._derived[compute])
+        value: T = self._derived[compute]
+        return value
 
     def set_derived(self, compute: Callable[["Bundle"], T], value: T) -> None:
         """Caches `value` as the result of `derived(compute)`."""
@@ -211,12 +216,26 @@ class Bundle:
     def failing_pods(self) -> Sequence[Pod]:
         return [pod for pod in self.all(Pod) if pod.failing]
 
+    def _known_ref(self, ref: Ref) -> Ref:
+        known = self.find(ref)
+        return known.ref if known else ref
+
+    def _top_owner(self, owner: Ref) -> Ref:
+        for _ in range(_LONGEST_OWNER_CHAIN - 1):
+            if (higher := self._owner_of(owner)) is None:
+                break
+            owner = higher
+        return self._known_ref(owner)
+
     def _owner_of(self, ref: Ref) -> Ref | None:
         if ref.kind not in ("Pod", "ReplicaSet", "Job"):
             return None
         item = self.find(ref)
         if item and (owners := item.owners):
-            return next((owner for owner in owners if owner.kind in _WORKLOAD_KINDS), None)
+            for owner in owners:
+                if owner.kind in _WORKLOAD_KINDS:
+                    return owner
+            return None
         if item and not item.partial:
             return None
         guesses = list(possible_owners(item.ref if item else ref))
@@ -256,7 +275,7 @@ class Bundle:
 
     @cached_property
     def _events_by_subject(self) -> Mapping[Ref | None, Sequence[Event]]:
-        return _grouped(self.events, lambda event: event.subject)
+        return _grouped(self.events, attrgetter("subject"))
 
     @cached_property
     def _logs_by_writer(self) -> Mapping[Ref | None, Sequence[Log]]:
@@ -264,15 +283,16 @@ class Bundle:
 
     @cached_property
     def _pods_by_node(self) -> Mapping[str, Sequence[Pod]]:
-        return _grouped(self.all(Pod), lambda pod: pod.node)
+        return _grouped(self.all(Pod), attrgetter("node"))
 
     @cached_property
     def _pods_by_label(self) -> Mapping[tuple[str, str, str], Sequence[Pod]]:
-        found = defaultdict(list)
-        for pod in self.all(Pod):
-            if not pod.is_intent:
-                for key, value in (("", ""), *pod.labels.items()):
-                    found[pod.namespace, key, str(value)].append(pod)
+        found: dict[tuple[str, str, str], list[Pod]] = defaultdict(list)
+        live = (pod for pod in self.all(Pod) if not pod.is_intent)
+        for (namespace, labels), alike in groupby(live, attrgetter("ref.namespace", "labels")):
+            pods = list(alike)
+            for key, value in (("", ""), *labels.items()):
+                found[namespace, key, str(value)] += pods
         return found
 
 
@@ -281,6 +301,6 @@ K = TypeVar("K")
 
 def _grouped(items: Sequence[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
+    for name, run in groupby(items, key):
+        groups.setdefault(name, []).extend(run)
     return groups

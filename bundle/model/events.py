@@ -10,7 +10,9 @@ import msgspec
 
 from bundle.model.evidence import Quote, Sighting
 from bundle.model.kinds import group_of
+from bundle.model.logs import Block
 from bundle.model.refs import Ref
+from bundle.model.stored_text import stored_sighting
 from bundle.model.times import parse_time
 
 
@@ -95,9 +97,13 @@ class Event:
         # A component adds this prefix after it has sent ten different messages with the same reason.
         self.message = self.message.removeprefix("(combined from similar events): ")
 
-    @classmethod
-    def parse(cls, source: bytes | Mapping[str, Any], sighting: Sighting) -> "Event":
-        """Reads an Event of either API. Raises ValueError if `source` does not have the shape of one."""
+    @staticmethod
+    def parse(source: bytes | Mapping[str, Any], sighting: Sighting, block: Block | None = None) -> "Event":
+        """Reads an Event of either API. Raises ValueError if `source` does not have the shape of one.
+
+        `block` contains the event as one line. Most events are Normal and are never quoted. Their text is not kept in
+        memory, but read from the block on demand.
+        """
         raw = source if isinstance(source, bytes) else msgspec.json.encode(source)
         fields = _decode(raw)
         about = fields.involved_object or fields.regarding or _NO_SUBJECT
@@ -110,6 +116,10 @@ class Event:
             or _time(metadata.creation_timestamp)
         )
         last = _time(series.last_observed_time) or _time(fields.last_timestamp or fields.deprecated_last_timestamp)
+        cls, (path, line, _, origin) = Event, sighting
+        # A block's first line may have begun in the block before.
+        if block and fields.type == "Normal" and line != block.first_line:
+            cls, sighting = StoredEvent, stored_sighting(path, line, block, origin)
         return cls(
             sighting,
             intern(fields.type or ""),

@@ -1,6 +1,7 @@
 """The API group, version, plural and short names of each common kind."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -92,6 +93,7 @@ def group_of(api_version: str, kind: str) -> str:
     return group
 
 
+@lru_cache(maxsize=1024)
 def group_and_kind(name: str) -> tuple[str, str]:
     """Splits a name such as `Deployment` or `Volume.longhorn.io` into its group and kind."""
     kind, _, group = name.partition(".")

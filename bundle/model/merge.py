@@ -35,7 +35,7 @@ def merged(earlier: Object, later: Object) -> Object:
         # Evidence prefers the last sighting, which must be the one whose fields were kept.
         sightings = (*other.sightings, *result.sightings)
     result.ref = later.ref if later.namespace else earlier.ref
-    result.shown = {**earlier.shown, **later.shown}
+    result.set_shown({**earlier.shown, **later.shown})
     result.intent = later.intent or earlier.intent
     # A watch may show one object any number of times. Copying all its sightings each time would take quadratic time.
     result.sightings = sightings if len(sightings) <= _MOST_SIGHTINGS else (sightings[0], *sightings[2:])

@@ -3,7 +3,7 @@
 import weakref
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from sys import intern
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -18,12 +18,11 @@ from bundle.model.times import parse_time
 
 _EMPTY_MAPPING: Mapping[str, Any] = MappingProxyType({})
 # A decoded object takes five times the memory of its JSON, so only this many recent objects stay decoded.
-_MOST_DECODED = 2000
+_MOST_DECODED = 500
 _decoded: "deque[weakref.ref[Object]]" = deque()
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(msgspec.Struct, frozen=True, gc=False):
     type: str
     status: str
     reason: str = ""
@@ -32,7 +31,7 @@ class Condition:
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "Condition":
-        kind, status, reason, message = (fields.get(key) for key in ("type", "status", "reason", "message"))
+        kind, status, reason, message = map(fields.get, ("type", "status", "reason", "message"))
         since = parse_time(fields.get("lastTransitionTime"))
         return cls(str(kind or ""), "" if status is None else str(status), str(reason or ""), str(message or ""), since)
 
@@ -47,20 +46,45 @@ class _Metadata(msgspec.Struct, rename="camel", gc=False):
     name: Any = None
     namespace: Any = None
     uid: Any = None
-    labels: dict[str, Any] | None = None
-    owner_references: list[_Owner] | None = None
+    labels: msgspec.Raw = msgspec.Raw(b"null")
+    owner_references: msgspec.Raw = msgspec.Raw(b"null")
     creation_timestamp: Any = None
     deletion_timestamp: Any = None
 
 
-class _Head(msgspec.Struct, rename="camel", gc=False):
+class SpecHead(msgspec.Struct, rename="camel", gc=False):
+    node_name: Any = None
+    replicas: Any = None
+
+
+class Head(msgspec.Struct, rename="camel", gc=False):
+    """The fields that are decoded for every object."""
+
     api_version: str | None = None
     kind: str | None = None
     metadata: _Metadata | None = None
+    #: The spec of a custom resource may have any type.
+    spec: SpecHead | list[Any] | str | float | bool | None = None
     status: msgspec.Raw = msgspec.Raw()
 
 
-_decode_head = msgspec.json.Decoder(_Head).decode
+_decode_head = msgspec.json.Decoder(Head).decode
+_decode_owners = msgspec.json.Decoder(list[_Owner] | None).decode
+_decode_labels = msgspec.json.Decoder(dict[str, Any] | None).decode
+
+
+# The pods of one workload have the same labels and owners. These caches let them share one copy.
+@lru_cache(maxsize=256)
+def _labels(text: bytes) -> Mapping[str, str]:
+    return _decode_labels(text) or _EMPTY_MAPPING
+
+
+@lru_cache(maxsize=256)
+def _owners(text: bytes, namespace: str) -> tuple[Ref, ...]:
+    return tuple(
+        Ref(owner.kind, "" if owner.kind == "Node" else namespace, owner.name, group_of(owner.api_version, owner.kind))
+        for owner in _decode_owners(text) or ()
+    )
 
 
 class Object:
@@ -72,8 +96,8 @@ class Object:
     """
 
     __slots__ = (
-        "__weakref__", "_data", "_json", "_metadata", "_status", "intent", "is_intent", "partial", "ref", "shown",
-        "sightings",
+        "__weakref__", "_created", "_data", "_deleted", "_json", "_owners", "_status", "intent", "is_intent", "labels",
+        "partial", "ref", "shown", "sightings", "uid",
     )  # fmt: skip
 
     #: The kinds that a typed view covers, as `Bundle.all` names them.
@@ -81,12 +105,16 @@ class Object:
     _VIEWS: ClassVar[dict[tuple[str, str], type["Object"]]] = {}
 
     ref: Ref
+    uid: str
+    labels: Mapping[str, str]
     sightings: Sequence[Sighting]
     partial: bool
     shown: Mapping[str, str]
     is_intent: bool
     intent: "Object | None"
-    _metadata: _Metadata
+    _owners: tuple[Ref, ...]
+    _created: Any
+    _deleted: Any
     _json: bytes | Packed
     _status: msgspec.Raw | None
     _data: dict[str, Any] | None
@@ -115,13 +143,24 @@ class Object:
         if head.api_version or group is None:
             group = group_of(head.api_version or "", kind)
         self = object.__new__(Object._VIEWS.get((group, kind), Object))
-        metadata.namespace = intern(str(metadata.namespace or ""))
-        self.ref = Ref(intern(kind), metadata.namespace, intern(str(metadata.name or "")), group)
-        metadata.name = None
+        namespace = intern(str(metadata.namespace or ""))
+        self.ref = Ref(intern(kind), namespace, intern(str(metadata.name or "")), intern(group))
+        self.uid, self.labels = str(metadata.uid or ""), _labels(bytes(metadata.labels))
+        self._owners = _owners(bytes(metadata.owner_references), namespace)
+        self._created, self._deleted = metadata.creation_timestamp, metadata.deletion_timestamp
         self._json, self.sightings, self.partial, self.shown = raw, sightings, partial, shown
         self.is_intent, self.intent = is_intent, None
-        self._metadata, self._status, self._data = metadata, head.status, None
+        self._status, self._data = head.status, None
+        self._read_head(head)
         return self
+
+    def _read_head(self, head: Head) -> None:
+        """A typed view overrides this method to keep the fields that every analysis reads."""
+
+    def set_shown(self, shown: Mapping[str, str]) -> None:
+        """Replaces the kubectl columns, and updates the fields that a typed view derives from them."""
+        self.shown = shown
+        self._read_head(_decode_head(self.json))
 
     def pack(self, packer: Packer) -> None:
         """Keeps the JSON compressed from now on."""
@@ -131,8 +170,6 @@ class Object:
             stored_sighting(one.path, one.line, self._json, one.origin) if one[2] is raw else one
             for one in self.sightings
         )
-        if labels := self._metadata.labels:
-            self._metadata.labels = {key: intern(text) if type(text) is str else text for key, text in labels.items()}
 
     @property
     def json(self) -> bytes:
@@ -158,36 +195,27 @@ class Object:
         return self.ref.name
 
     @property
-    def uid(self) -> str:
-        return str(self._metadata.uid or "")
-
-    @property
-    def labels(self) -> Mapping[str, str]:
-        return self._metadata.labels or _EMPTY_MAPPING
-
-    @property
     def owners(self) -> list[Ref]:
+        namespace = self.ref.namespace
+        # The namespace of a pasted object may become known after the object was parsed.
         return [
-            Ref(
-                owner.kind,
-                "" if owner.kind == "Node" else self.namespace,
-                owner.name,
-                group_of(owner.api_version, owner.kind),
-            )
-            for owner in self._metadata.owner_references or ()
+            owner if owner.namespace == namespace or owner.kind == "Node" else owner._replace(namespace=namespace)
+            for owner in self._owners
         ]
 
     @property
     def created(self) -> float | None:
-        return parse_time(self._metadata.creation_timestamp)
+        return parse_time(self._created)
 
     @property
     def deleted(self) -> float | None:
         """The deletion time, if it is known. `deleting` also checks for `Terminating` in a table."""
-        return parse_time(self._metadata.deletion_timestamp)
+        return parse_time(self._deleted)
 
     @property
     def deleting(self) -> bool:
+        if self._deleted is None and not self.shown:
+            return False
         return self.deleted is not None or self.shown.get("STATUS", "").startswith("Terminating")
 
     @property
@@ -204,16 +232,22 @@ class Object:
     @property
     def status(self) -> Mapping[str, Any]:
         """Only the status. It is decoded on each use and is not cached."""
-        raw = _decode_head(self.json).status if self._status is None else self._status
+        raw = self._raw_status()
         status = msgspec.json.decode(raw) if len(raw) else None
         return status if isinstance(status, dict) else _EMPTY_MAPPING
+
+    def _raw_status(self) -> msgspec.Raw:
+        return _decode_head(self.json).status if self._status is None else self._status
 
     @property
     def conditions(self) -> list[Condition]:
         return list(map(Condition.of, self._condition_fields()))
 
     def condition(self, type: str) -> Condition | None:
-        return next((Condition.of(item) for item in self._condition_fields() if item.get("type") == type), None)
+        for fields in self._condition_fields():
+            if fields.get("type") == type:
+                return Condition.of(fields)
+        return None
 
     def _condition_fields(self) -> list[dict[str, Any]]:
         found = self.status.get("conditions")

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from sys import intern
 from typing import Any
 
 import msgspec
 
-from bundle.model.objects import Condition, Object, dig
+from bundle.model.objects import Condition, Head, Object, SpecHead, dig
 from bundle.model.stored_text import Packer
 from bundle.model.times import parse_duration, parse_time
 
@@ -29,8 +29,7 @@ _NOT_A_CONTAINER_STATE = {"Pending", "Terminating", "Evicted", "Failed", "Succee
 _RESTARTS = re.compile(r"(\d{1,9})(?: \((\w+) ago\))?")
 
 
-@dataclass(frozen=True, slots=True)
-class ContainerState:
+class ContainerState(msgspec.Struct, frozen=True, gc=False):
     """`state` is `running`, `waiting` or `terminated`."""
 
     state: str
@@ -41,8 +40,7 @@ class ContainerState:
     finished: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ContainerStatus:
+class ContainerStatus(msgspec.Struct, frozen=True, gc=False):
     """A table row produces one status with an empty name, which describes the whole pod."""
 
     name: str
@@ -67,10 +65,12 @@ class _Container(msgspec.Struct, rename="camel", gc=False):
     state: dict[str, dict[str, Any] | None] | None = None
     last_state: dict[str, dict[str, Any] | None] | None = None
 
-    def __post_init__(self) -> None:
+    @property
+    def restarts(self) -> int:
+        if isinstance(self.restart_count, int):
+            return self.restart_count
         # Someone may have replaced the count with text. The rest of the status is still valid.
-        if not isinstance(self.restart_count, int):
-            self.restart_count = int(count) if (count := str(self.restart_count)).isdecimal() else None
+        return int(count) if (count := str(self.restart_count)).isdecimal() else 0
 
 
 class _Condition(msgspec.Struct, gc=False):
@@ -87,61 +87,46 @@ class _Status(msgspec.Struct, rename="camel", gc=False):
     container_statuses: list[_Container] | None = None
 
 
-class _Spec(msgspec.Struct, rename="camel", gc=False):
-    node_name: Any = None
-
-
-class _SummaryFields(msgspec.Struct, gc=False):
-    spec: _Spec | None = None
-    status: _Status | None = None
-
-
-_decode_summary_fields = msgspec.json.Decoder(_SummaryFields, strict=False).decode
-
-
-@dataclass(frozen=True, slots=True)
-class _Summary:
-    node: str
-    ip: str
-    phase: str
-    reason: str
-    ready: bool | None
-    restarts: int
+_decode_status = msgspec.json.Decoder(_Status | None, strict=False).decode
+_NO_STATUS = _Status()
 
 
 class Pod(Object):
-    __slots__ = ("_statuses", "_summary")
+    __slots__ = ("_statuses", "failing", "ip", "node", "phase", "ready", "reason", "restarts")
     KINDS = ("Pod",)
-    _statuses: list[ContainerStatus]
-    _summary: _Summary
+
+    node: str
+    ip: str
+    phase: str
+    #: The pod's own reason, such as `Evicted`.
+    reason: str
+    ready: bool | None
+    restarts: int
+    #: Whether the pod is known to be neither ready nor finished. That includes a pod that is still starting.
+    failing: bool
+    _statuses: list[ContainerStatus] | None
+
+    def _read_head(self, head: Head) -> None:
+        status, shown = _typed_status(head.status), self.shown.get("STATUS", "")
+        self.node = intern(str(head.spec.node_name or "")) if isinstance(head.spec, SpecHead) else ""
+        self.ip = status.ip or ""
+        self.phase = intern(
+            status.phase or ("Pending" if shown.startswith("Init:") else _PHASE_OF_STATUS.get(shown, ""))
+        )
+        self.reason = status.reason or ("Evicted" if shown == "Evicted" else "")
+        self.ready = self._readiness(status)
+        self.failing = self.ready is False and self.phase != "Succeeded"
+        self.restarts = 0
+        for container in (*(status.init_container_statuses or ()), *(status.container_statuses or ())):
+            self.restarts += container.restarts
+        if not self.restarts and self.shown:
+            self.restarts = self._shown_restarts()[0]
+        # Most rules look at these few pods.
+        self._statuses = self._container_statuses(status) if self.failing or self.restarts else None
 
     def pack(self, packer: Packer) -> None:
-        self._summarized()  # Every analysis needs the summary. Computing it later would unpack every pod.
-        super().pack(packer)
-
-    def _spec_and_status(self) -> tuple[_Spec, _Status]:
-        try:
-            fields = _decode_summary_fields(self.json)
-        except msgspec.ValidationError:
-            return _Spec(), _Status()
-        return fields.spec or _Spec(), fields.status or _Status()
-
-    def _summarized(self) -> _Summary:
-        try:
-            return self._summary
-        except AttributeError:
-            spec, status = self._spec_and_status()
-        containers = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
-        shown = self.shown.get("STATUS", "")
-        self._summary = _Summary(
-            node=str(spec.node_name or ""),
-            ip=status.ip or "",
-            phase=status.phase or ("Pending" if shown.startswith("Init:") else _PHASE_OF_STATUS.get(shown, "")),
-            reason=status.reason or ("Evicted" if shown == "Evicted" else ""),
-            ready=self._readiness(status),
-            restarts=sum(container.restart_count or 0 for container in containers) or self._shown_restarts()[0],
-        )
-        return self._summary
+        if not self.failing:  # Many rules read the JSON of a failing pod.
+            super().pack(packer)
 
     def _readiness(self, status: _Status) -> bool | None:
         for condition in status.conditions or ():
@@ -160,48 +145,16 @@ class Pod(Object):
         return (int(found[1]), parse_duration(found[2] or "")) if found else (0, None)
 
     @property
-    def node(self) -> str:
-        return self._summarized().node
-
-    @property
-    def ip(self) -> str:
-        return self._summarized().ip
-
-    @property
-    def phase(self) -> str:
-        return self._summarized().phase
-
-    @property
-    def reason(self) -> str:
-        """The pod's own reason, such as `Evicted`."""
-        return self._summarized().reason
-
-    @property
-    def ready(self) -> bool | None:
-        return self._summarized().ready
-
-    @property
-    def restarts(self) -> int:
-        return self._summarized().restarts
-
-    @property
-    def failing(self) -> bool:
-        """Whether the pod is known to be neither ready nor finished. That includes a pod that is still starting."""
-        summary = self._summarized()
-        return summary.ready is False and summary.phase != "Succeeded"
-
-    @property
     def statuses(self) -> list[ContainerStatus]:
         """The container statuses, with init containers first."""
-        if (known := getattr(self, "_statuses", None)) is not None:
-            return list(known)
-        status = self._spec_and_status()[1]
+        if self._statuses is None:
+            return self._container_statuses(_typed_status(self._raw_status()))
+        return list(self._statuses)
+
+    def _container_statuses(self, status: _Status) -> list[ContainerStatus]:
         found = [_status(item, init=True) for item in status.init_container_statuses or ()]
         found += [_status(item, init=False) for item in status.container_statuses or ()]
-        found = found or self._shown_statuses()
-        if self.failing or self.restarts:  # Most rules look at these few pods.
-            self._statuses = list(found)
-        return found
+        return found or self._shown_statuses()
 
     def _shown_statuses(self) -> list[ContainerStatus]:
         shown = self.shown.get("STATUS", "")
@@ -251,10 +204,18 @@ def claims_of(pod_spec: Mapping[str, Any]) -> list[str]:
     return [str(name) for name in names if name]
 
 
+def _typed_status(raw: msgspec.Raw) -> _Status:
+    try:
+        return (_decode_status(raw) if len(raw) else None) or _NO_STATUS
+    except msgspec.ValidationError:
+        return _NO_STATUS
+
+
 def _status(item: _Container, *, init: bool) -> ContainerStatus:
     name, image = str(item.name or ""), str(item.image or "")
-    restarts = item.restart_count or 0
-    return ContainerStatus(name, image, init, bool(item.ready), restarts, _state(item.state), _state(item.last_state))
+    return ContainerStatus(
+        name, image, init, bool(item.ready), item.restarts, _state(item.state), _state(item.last_state)
+    )
 
 
 def _state(states: Mapping[str, Mapping[str, Any] | None] | None) -> ContainerState | None:

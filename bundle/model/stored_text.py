@@ -3,24 +3,22 @@
 import importlib
 import sys
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from bundle.model.evidence import Origin, Sighting
 from bundle.model.logs import Block
 
 
-class Packed(NamedTuple):
+class Packed(msgspec.Struct, frozen=True, gc=False):
     data: bytes
     dictionary: Any
-
-    @property
-    def size(self) -> int:
-        """The size before compression."""
-        size: int = zstd_module().get_frame_info(self.data).decompressed_size
-        return size
+    #: The size before compression.
+    size: int
 
     def unpacked(self) -> bytes:
-        text: bytes = zstd_module().decompress(self.data, zstd_dict=self.dictionary)
+        text: bytes = zstd_module().ZstdDecompressor(self.dictionary).decompress(self.data)
         return text
 
 
@@ -30,10 +28,10 @@ class Packer:
     def __init__(self, example: bytes) -> None:
         zstd = zstd_module()
         self._dictionary = zstd.ZstdDict(example.ljust(8), is_raw=True)
-        self._compressor = zstd.ZstdCompressor(level=1, zstd_dict=self._dictionary.as_digested_dict)
+        self._compressor = zstd.ZstdCompressor(level=-3, zstd_dict=self._dictionary.as_digested_dict)
 
     def pack(self, text: bytes) -> Packed:
-        return Packed(self._compressor.compress(text, self._compressor.FLUSH_FRAME), self._dictionary)
+        return Packed(self._compressor.compress(text, self._compressor.FLUSH_FRAME), self._dictionary, len(text))
 
 
 class _StoredSighting(Sighting):

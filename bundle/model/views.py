@@ -3,22 +3,30 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bundle.model.objects import Object, dig
+from bundle.model.objects import Head, Object, SpecHead, dig
 
 
-class Node(Object):
+class _CachingView(Object):
+    """Caches each value of `get`, because many rules read the same few fields of every object of the kind."""
+
     __slots__ = ("_fields",)
-    KINDS = ("Node",)
     _fields: dict[str, Any]
 
+    def _read_head(self, head: Head) -> None:
+        self._fields = {}
+
     def get(self, path: str, default: Any = None) -> Any:
-        """Caches each value, because rules read the same few fields of every node for each unschedulable pod."""
-        try:
-            value = self._fields[path]
-        except (AttributeError, KeyError):
-            value = super().get(path)
-            self._fields = getattr(self, "_fields", {}) | {path: value}
+        if path not in self._fields:
+            # The spec is cached too, so that reading another of its fields does not decode the object again.
+            in_spec = path.startswith("spec.")
+            self._fields[path] = dig(self.get("spec"), path.removeprefix("spec.")) if in_spec else super().get(path)
+        value = self._fields[path]
         return default if value is None else value
+
+
+class Node(_CachingView):
+    __slots__ = ()
+    KINDS = ("Node",)
 
     @property
     def ready(self) -> bool | None:
@@ -42,8 +50,26 @@ class Node(Object):
 class Workload(Object):
     """An object that creates pods from a template."""
 
-    __slots__ = ()
+    __slots__ = ("ready", "wanted")
     KINDS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob")
+
+    #: How many pods should run. Unknown for a Job or a CronJob.
+    wanted: int | None
+    #: How many pods are ready. Unknown for a Job or a CronJob.
+    ready: int | None
+
+    def _read_head(self, head: Head) -> None:
+        status = self.status
+        if self.kind == "DaemonSet":
+            wanted, ready = status.get("desiredNumberScheduled"), status.get("numberReady")
+        else:
+            wanted = head.spec.replicas if isinstance(head.spec, SpecHead) else None
+            ready = status.get("readyReplicas")
+        self.wanted = wanted if isinstance(wanted, int) else None
+        if self.kind in ("Job", "CronJob") or self.is_intent:
+            self.ready = None
+        else:
+            self.ready = ready if isinstance(ready, int) else None if self.partial else 0
 
     @property
     def template(self) -> Mapping[str, Any]:
@@ -55,24 +81,8 @@ class Workload(Object):
     def pod_labels(self) -> Mapping[str, str]:
         return _labels(dig(self.template, "metadata.labels"))
 
-    @property
-    def wanted(self) -> int | None:
-        """How many pods should run. Unknown for a Job or a CronJob."""
-        wanted = self.get("status.desiredNumberScheduled" if self.kind == "DaemonSet" else "spec.replicas")
-        return wanted if isinstance(wanted, int) else None
 
-    @property
-    def ready(self) -> int | None:
-        """How many pods are ready. Unknown for a Job or a CronJob."""
-        if self.kind in ("Job", "CronJob") or self.is_intent:
-            return None
-        ready = self.status.get("numberReady" if self.kind == "DaemonSet" else "readyReplicas")
-        if isinstance(ready, int):
-            return ready
-        return None if self.partial else 0
-
-
-class Service(Object):
+class Service(_CachingView):
     __slots__ = ()
     KINDS = ("Service",)
 
