@@ -87,10 +87,15 @@ def _pod_of(bundle: Bundle, subjects: Sequence[Ref]) -> Pod | None:
     return next((pod for pod in pods if pod.failing), next(iter(pods), None))
 
 
+def _only_node(bundle: Bundle) -> Node | None:
+    nodes = bundle.all(Node)
+    return nodes[0] if len(nodes) == 1 and bundle.listed(Node) else None
+
+
 def _facts_from_objects(bundle: Bundle, pod: Pod | None) -> dict[str, str]:
     found = {}
-    if len(nodes := bundle.all(Node)) == 1 and bundle.listed(Node):
-        found["node"] = nodes[0].name
+    if only_node := bundle.derived(_only_node):
+        found["node"] = only_node.name
     if pod:
         names = [status.name for status in pod.statuses if not status.init]
         unready = [status.name for status in pod.statuses if not status.init and not status.ready]

@@ -114,7 +114,7 @@ def host_of(bundle: Bundle, node: str, subjects: Sequence[Ref], rule: str) -> Ho
         *((seen.get(node, ()), seen.get("", ())) if node else seen.values())
     )
     known = bundle.get(Node, node) if node else None
-    described = known or next(iter(bundle.all(Node)), None)
+    described = known or bundle.derived(_first_node)
     signs = " ".join((*_signs(described), *(() if "kubelet" in units else (*units, rule.partition("/")[0]))))
     kind = next((kind for kind in _DISTRIBUTIONS if kind.sign in signs), None)
     if kind is None:
@@ -126,6 +126,10 @@ def host_of(bundle: Bundle, node: str, subjects: Sequence[Ref], rule: str) -> Ho
         roles = {kind.server if any(label in known.labels for label in _SERVER_LABELS) else kind.agent}
     running = {unit.name for unit in bundle.facts(Unit) if unit.load == "loaded" and node in ("", unit.node)}
     return Host(kind, roles.pop() if len(roles) == 1 else "", frozenset(running))
+
+
+def _first_node(bundle: Bundle) -> Node | None:
+    return next(iter(bundle.all(Node)), None)
 
 
 def _signs(node: Node | None) -> Iterator[str]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import overload
 
 from analyzers.read.errors import parse_error
 from bundle.model import Bundle, Event, Evidence, Object, Quote, Sighting
+from bundle.model.events import StoredEvent
 from bundle.model.evidence import Cited
 from bundle.model.lines import UNKNOWN_YEAR
 from bundle.model.times import format_duration, format_time
@@ -130,7 +131,10 @@ class _Sources:
     """The event or object that a sighting shows."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._by_sighting: dict[int, Event | Object] = {id(event.sighting): event for event in bundle.events}
+        self._events = bundle.events
+        self._by_sighting: dict[int, Event | Object] = {
+            id(event.sighting): event for event in bundle.events if type(event) is not StoredEvent
+        }
         objects = (item for kind in bundle.kinds for item in bundle.all(kind))
         for item in (*objects, *bundle.unapplied):
             for version in filter(None, (item, item.intent)):
@@ -138,4 +142,9 @@ class _Sources:
                     self._by_sighting.setdefault(id(sighting), item)
 
     def of(self, sighting: Sighting) -> Event | Object | None:
-        return self._by_sighting.get(id(sighting))
+        return self._by_sighting.get(id(sighting)) or self._stored_events.get(id(sighting))
+
+    @cached_property
+    def _stored_events(self) -> dict[int, Event]:
+        """Most events are stored, and most reports quote none of them."""
+        return {id(event.sighting): event for event in self._events if type(event) is StoredEvent}

@@ -1,7 +1,7 @@
 """Groups hits into faults: one fault is one finding, however many pods or lines show it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -16,6 +16,7 @@ from bundle.redact import Masker, without_placeholders
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
 CONFIDENCES: tuple[Confidence, ...] = ("confirmed", "likely", "undetermined")
 WORKLOAD_KINDS = frozenset({*Workload.KINDS, SOME_WORKLOAD})
+_POD_AND_WORKLOAD_KINDS = WORKLOAD_KINDS | {"Pod"}
 
 
 @dataclass(eq=False)
@@ -51,7 +52,8 @@ class Fault:
         ranked: dict[Ref, int] = {}
         for hit in self.hits:
             for position, ref in enumerate(subjects_of(self.bundle, hit)):
-                ranked[ref] = min(position, ranked.get(ref, position))
+                if position < ranked.setdefault(ref, position):
+                    ranked[ref] = position
         return sorted(ranked, key=ranked.__getitem__)
 
     @cached_property
@@ -88,13 +90,15 @@ class Fault:
 
 
 def _is_system(ref: Ref) -> bool:
-    return ref.kind in (*WORKLOAD_KINDS, "Pod") and (not ref.namespace or ref.namespace.endswith("-system"))
+    return ref.kind in _POD_AND_WORKLOAD_KINDS and (not ref.namespace or ref.namespace.endswith("-system"))
 
 
 def subjects_of(bundle: Bundle, hit: Hit) -> Iterator[Ref]:
     for ref in hit.subjects:
         if ref.name:
-            yield from dict.fromkeys((bundle.workload_of(ref), ref))
+            yield (workload := bundle.workload_of(ref))
+            if workload != ref:
+                yield ref
         if ref.node:
             yield Ref("Node", "", ref.node)
 
@@ -103,28 +107,31 @@ def fact_of(bundle: Bundle, hit: Hit, name: str) -> object:
     """A fact of a hit: either set by the rule, or derived from the hit's subjects. None if the fact is unknown."""
     if name in hit.facts:
         return hit.facts[name]
-    subjects = list(subjects_of(bundle, hit))
-    lead = next(iter(subjects), None)
-    workload = next((ref for ref in subjects if ref.kind in WORKLOAD_KINDS or ref.kind == "Pod"), None)
-    pod = next((ref for ref in subjects if ref.kind == "Pod"), None)
     match name:
         case "subject":
-            return lead and _display_name(lead)
+            return (lead := next(subjects_of(bundle, hit), None)) and _display_name(lead)
         case "name" | "kind":
-            return lead and getattr(lead, name)
+            return (lead := next(subjects_of(bundle, hit), None)) and getattr(lead, name)
         case "namespace":
-            return next((ref.namespace for ref in subjects if ref.namespace), None)
+            return next((ref.namespace for ref in subjects_of(bundle, hit) if ref.namespace), None)
         case "workload":
-            return workload and _display_name(workload)
+            return (workload := _first_subject(bundle, hit, _POD_AND_WORKLOAD_KINDS)) and _display_name(workload)
         case "target":
-            target = pod if workload and workload.kind == SOME_WORKLOAD else workload or lead
+            target = _first_subject(bundle, hit, _POD_AND_WORKLOAD_KINDS) or next(subjects_of(bundle, hit), None)
+            if target and target.kind == SOME_WORKLOAD:
+                target = _first_subject(bundle, hit, ("Pod",))
             return f"{target.kind.lower()}/{target.name}" if target and target.kind != "Unit" else None
-        case "pod":
-            return pod and pod.name
-        case "unit":
-            return next((ref.name for ref in subjects if ref.kind == "Unit"), None)
+        case "pod" | "unit":
+            return (ref := _first_subject(bundle, hit, (name.capitalize(),))) and ref.name
         case "node":
             return next(iter(nodes_of(bundle, hit)), None)
+    return None
+
+
+def _first_subject(bundle: Bundle, hit: Hit, kinds: Container[str]) -> Ref | None:
+    for ref in subjects_of(bundle, hit):
+        if ref.kind in kinds:
+            return ref
     return None
 
 

@@ -195,6 +195,8 @@ def _image_suspects(trouble: Trouble) -> Iterator[Suspect]:
             found |= {(images.get(status.get("name"), ""), str(status["imageID"])) for status in statuses}
         return found
 
+    if not trouble.healthy:
+        return
     failing, healthy = digests(trouble.failing), digests(trouble.healthy)
     for image, digest in sorted(failing - healthy):
         if image in dict(healthy) and all(pair not in healthy for pair in failing if pair[0] == image):

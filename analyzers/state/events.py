@@ -27,7 +27,13 @@ def event_is_over(bundle: Bundle, event: Event) -> bool:
         return True
     # The sender listed the pods that matter. Events of another pod that stopped long ago are leftovers.
     about_pod = event.subject is not None and event.subject.kind == "Pod"
-    if about_pod and bundle.listed_anywhere("Pod") and events_stopped_long_ago(bundle, event.subject):
+    state_is_known = subject is not None and state is not Health.UNKNOWN
+    if (
+        about_pod
+        and not state_is_known
+        and bundle.listed_anywhere("Pod")
+        and events_stopped_long_ago(bundle, event.subject)
+    ):
         return True
     if state is Health.HEALTHY and event.reason in _BEFORE_BINDING:
         return True

@@ -118,6 +118,6 @@ def _workload_health(bundle: Bundle, workload: Workload) -> Health:
     if workload.wanted is not None and workload.ready is not None and workload.ready < workload.wanted:
         return Health.FAILING
     pods = bundle.pods_by_workload.get(workload.ref, ())
-    if any(health(bundle, pod.ref) is Health.FAILING for pod in pods):
+    if any(pod.failing or flapping(bundle, pod) for pod in pods):
         return Health.FAILING
     return Health.HEALTHY if pods or not workload.partial or workload.ready is not None else Health.UNKNOWN

@@ -69,13 +69,14 @@ class Program:
                     name = f"{entry.get('prefix') or ''}{key}"
                     found[name] = setting._replace(name=name)
             for entry in container.get("env") or ():
-                name, source = str(entry.get("name")), entry.get("valueFrom") or {}
-                key = str(dig(source, "configMapKeyRef.key") or dig(source, "secretKeyRef.key"))
+                name = str(entry.get("name"))
                 found.pop(name, None)
                 if entry.get("value") is not None:
                     found[name] = Setting(name, str(entry["value"]), self.sample)
-                elif known := self._values(source, "configMapKeyRef", "secretKeyRef").get(key):
-                    found[name] = known._replace(name=name)
+                elif source := entry.get("valueFrom"):
+                    key = str(dig(source, "configMapKeyRef.key") or dig(source, "secretKeyRef.key"))
+                    if known := self._values(source, "configMapKeyRef", "secretKeyRef").get(key):
+                        found[name] = known._replace(name=name)
             yield found
 
     def _values(self, entry: Mapping[str, Any], map_key: str, secret_key: str) -> dict[str, Setting]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from analyzers.budget import COMPARED, budget_of
@@ -15,6 +16,7 @@ from analyzers.topology.addresses import resolve, split_address
 from bundle.model import Bundle, Quote, Ref, Service
 
 _ADDRESS_NAME = re.compile(r"(?i)(.*?)_?(?:host(?:name)?|addr(?:ess)?|url|uri|endpoint|server|dsn|broker)(?:e?s)?")
+_match_address_name = lru_cache(maxsize=4096)(_ADDRESS_NAME.fullmatch)
 _OWN_ADDRESS = re.compile(r"(?i)listen|bind|advertise|public|external|no_proxy|allowed|redirect|root_url|virtual")
 _HOST = re.compile(r"[a-z0-9][a-z0-9_.-]{0,252}", re.IGNORECASE)
 _LOOPBACK = ("localhost", "127.0.0.1")
@@ -181,8 +183,8 @@ def _addresses(bundle: Bundle) -> list[Address]:
 
 
 def _addresses_in(program: Program, setting: Setting, settings: Mapping[str, Setting]) -> Iterator[Address]:
-    named = _ADDRESS_NAME.fullmatch(setting.name)
-    if len(setting.value) > 1000 or _OWN_ADDRESS.search(setting.name) or not (named or ":" in setting.value):
+    named = _match_address_name(setting.name)
+    if not (named or ":" in setting.value) or len(setting.value) > 1000 or _OWN_ADDRESS.search(setting.name):
         return
     for text in re.split(r"[,\s]+", setting.value):
         host, port = split_address(text.partition("?")[0])
@@ -213,7 +215,7 @@ def _names_no_service(bundle: Bundle, address: Address) -> bool:
 
 def _service_named_by_variable(bundle: Bundle, address: Address) -> Service | None:
     """The Service that the variable is named after. For example, LEDGER_API_ADDR gives ledger-api."""
-    named = _ADDRESS_NAME.fullmatch(address.setting.name)
+    named = _match_address_name(address.setting.name)
     return (
         bundle.derived(_services_by_normalized_name).get((address.program.ref.namespace, _normalized(named[1])))
         if named

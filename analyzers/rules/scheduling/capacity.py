@@ -1,6 +1,7 @@
 """Pods for which no node has room."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
@@ -54,10 +55,11 @@ def insufficient_extended_resource(bundle: Bundle, matches: Sequence[Match]) -> 
 
 def _resource_hits(bundle: Bundle, matches: Sequence[Match], kind: str) -> Iterator[Hit]:
     sizes: dict[int, str] = {}
+    allocatable = cache(fit.allocatable)
     for match, found in with_main_reason(bundle, matches, kind):
         short = [item.about for item in reasons_in(match.text) if item.kind in RESOURCES and item.kind != "pods"]
         if id(found) not in sizes or not found.spec:
-            sizes[id(found)] = _describe_sizes(found)
+            sizes[id(found)] = _describe_sizes(found, allocatable)
         yield pending_hit(
             bundle,
             match,
@@ -68,11 +70,11 @@ def _resource_hits(bundle: Bundle, matches: Sequence[Match], kind: str) -> Itera
         )
 
 
-def _describe_sizes(found: Verdict) -> str:
+def _describe_sizes(found: Verdict, allocatable: Callable[[Node, str], float | None]) -> str:
     asked = fit.request(found.spec, found.about)
     if not asked:
         return ""
-    capacities = [room for node in found.nodes if (room := fit.allocatable(node, found.about)) is not None]
+    capacities = [room for node in found.nodes if (room := allocatable(node, found.about)) is not None]
     start = f"Each pod requests {_amount(asked, found.about)}"
     if not capacities:
         return f"{start}."

@@ -44,7 +44,7 @@ def verdict(bundle: Bundle, subject: Ref | None, message: str) -> Verdict:
             and budget_of(bundle).allows(NODE_VISITS, len(known) * len(nodes), "pending pods")
         )
         reported = _from_message(reasons)
-        known[key] = _from_objects(reported, reasons, spec, nodes) if can_use_objects else _with_spec(reported, spec)
+        known[key] = _from_objects(bundle, reported, reasons, spec) if can_use_objects else _with_spec(reported, spec)
     return known[key]
 
 
@@ -77,14 +77,24 @@ def _with_spec(reported: Verdict, spec: fit.Spec) -> Verdict:
     return Verdict("node-affinity" if by_affinity else reported.kind, reported.about, spec=spec)
 
 
-def _from_objects(reported: Verdict, reasons: Sequence[Reason], spec: fit.Spec, nodes: Sequence[Node]) -> Verdict:
+def _workers(bundle: Bundle) -> list[Node]:
+    nodes = bundle.derived(fit.known_nodes)
+    return [node for node in nodes if not fit.is_reserved(node)] or nodes
+
+
+def _tainted_or_cordoned(bundle: Bundle) -> set[Node]:
+    return {node for node in bundle.derived(fit.known_nodes) if node.get("spec.taints") or node.cordoned}
+
+
+def _from_objects(bundle: Bundle, reported: Verdict, reasons: Sequence[Reason], spec: fit.Spec) -> Verdict:
     kinds = {reason.kind for reason in reasons}
-    workers = [node for node in nodes if not fit.is_reserved(node)] or nodes
+    nodes, workers = bundle.derived(fit.known_nodes), bundle.derived(_workers)
     selects_role_or_node = _SELECTS_ROLE_OR_NODE.search(f"{spec.get('nodeSelector')} {fit.affinity_terms(spec)}")
     wanted = _matching_nodes(spec, workers) or (_matching_nodes(spec, nodes) if selects_role_or_node else [])
     if not wanted and "selector" in kinds:
         return _unmatched(spec, workers)
-    barriers = [found for node in wanted if (found := fit.barrier(spec, node))]
+    restricted = bundle.derived(_tainted_or_cordoned)
+    barriers = [found for node in wanted if node in restricted and (found := fit.barrier(spec, node))]
     blocked = {found.node.name for found in barriers}
     open_nodes = [node for node in wanted if node.name not in blocked]
     if open_nodes:
@@ -117,6 +127,8 @@ def _unmatched(spec: fit.Spec, workers: Sequence[Node]) -> Verdict:
 
 
 def _matching_nodes(spec: fit.Spec, nodes: Sequence[Node]) -> list[Node]:
+    if not spec.get("nodeSelector") and not fit.affinity_terms(spec):
+        return list(nodes)
     return [node for node in nodes if fit.matches_selector(spec, node) and fit.matches_affinity(spec, node)]
 
 
