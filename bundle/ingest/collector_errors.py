@@ -11,11 +11,11 @@ _LARGEST_ERROR = 16_000
 _LONGEST_MESSAGE = 400
 # Collectors that redirect standard error leave these in place of a command's output.
 _COMMAND_FAILED = re.compile(
-    rb"^(?:error: |Error from server|The connection to the server |Unable to connect to the server"
+    rb"(?:(?:[EIW]\d{4} |Warning: |Hint: | ).*\n)*?"
+    rb"((?:error: |Error from server|The connection to the server |Unable to connect to the server"
     rb"|timeout: failed to run command|\S+: (?:line \d+: )?\S+: (?:command not found|No such file or directory)"
     rb"|dmesg: read kernel buffer failed|No journal files were |Failed to (?:get|look up) boot|Specifying boot ID"
-    rb"|Data from the specified boot).*",
-    re.MULTILINE,
+    rb"|Data from the specified boot).*)"
 )
 # A container may print kubectl's errors too, so only those about fetching a log count here.
 _LOG_FAILED = re.compile(
@@ -35,11 +35,8 @@ _VARIABLE_PARTS = re.compile(r'"[^"]*"|\[[^]]*\]|\([^)]*\)|\S*[\d/-]\S*')
 def command_error(file: File) -> str:
     """The error that a file contains instead of a command's output, or an empty string."""
     text = _COLOUR.sub(b"", file.read()) if file.size <= _LARGEST_ERROR else b""
-    found = _COMMAND_FAILED.search(text)
-    only_warnings_before = found and re.fullmatch(
-        rb"(?:(?:[EIW]\d{4} |Warning: |Hint: | ).*\n)*", text[: found.start()]
-    )
-    return found[0].decode(errors="replace") if found and only_warnings_before else ""
+    found = _COMMAND_FAILED.match(text)
+    return found[1].decode(errors="replace") if found else ""
 
 
 def log_error(text: bytes) -> str:

@@ -16,6 +16,7 @@ from bundle.ingest.unopenable import PICTURE_NAME
 from bundle.ingest.unpack import Place, Unpacker
 from bundle.model import Bundle, BundleBuilder, Gap
 from bundle.model.coverage import DAMAGE_CODES
+from bundle.model.logs import BLOCK_SIZE
 
 STANDARD_INPUT = "-"
 _WHAT_TO_GIVE = "Give a support bundle, a folder, or the text that kubectl or journalctl printed."
@@ -29,6 +30,7 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], limits: Limits = DEFAUL
     names = list(dict.fromkeys(os.fspath(path) for path in paths))
     if not names:
         raise KubecaseError(f"There is no input. {_WHAT_TO_GIVE}")
+    _keep_freed_memory()
     builder, unpacker = BundleBuilder(), Unpacker(limits)
     with paused_gc():
         places = {name: _place(name, alone=len(names) == 1) for name in names}
@@ -51,6 +53,14 @@ def open_inputs(paths: Sequence[str | os.PathLike[str]], limits: Limits = DEFAUL
     if damage and not (bundle.kinds or bundle.events or bundle.logs or bundle.files or bundle.passages):
         raise KubecaseError(f"{damage[0].message} {damage[0].remedy}")
     return bundle
+
+
+def _keep_freed_memory() -> None:
+    """Makes glibc reuse the memory of freed blocks. Otherwise each block of a log causes hundreds of page faults.
+
+    glibc keeps up to twice the size of the largest buffer that was freed so far. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(12 * BLOCK_SIZE)
 
 
 def _place(name: str, *, alone: bool) -> Place:

@@ -14,11 +14,13 @@ from bundle.ingest.limits import DEFAULT_LIMITS, LimitError, Limits
 from bundle.ingest.yaml_conversion import without_stderr, yaml_to_json
 from bundle.model import BundleBuilder, Event, Object, Origin, Sighting
 from bundle.model.kinds import find_kind, group_of
+from bundle.model.logs import count_newlines
 from bundle.model.stored_text import Packer, stored_sighting
 from bundle.terminal import human_size
 
 _JSON_START = re.compile(rb"\s*[{\[]")
-_ALIAS = re.compile(rb"[:-] \*[\w-]+\n")
+# The pattern starts with the rare character, because `re` then searches much faster.
+_ALIAS = re.compile(rb"\*(?<=[:-] \*)[\w-]+\n")
 
 
 class ObjectDefaults(NamedTuple):
@@ -118,7 +120,7 @@ class _DocumentReader:
         except (ValueError, RecursionError):
             head = _Head()
         start, end = document.span
-        aliased = not self.is_json and self.data.find(b" *", start, end) > 0 and _ALIAS.search(self.data, start, end)
+        aliased = not self.is_json and self.data.find(b"*", start, end) > 0 and _ALIAS.search(self.data, start, end)
         # Parse the document as a whole if an item may use another item's anchor, or if `items` is a field of an object.
         if (aliased and document.envelope and b"&" in self.data) or not _is_list(head):
             self._add_piece(document.span, self.default)
@@ -197,7 +199,7 @@ class _DocumentReader:
 
     def _line_at(self, offset: int) -> int:
         if offset > self._counted:
-            self.line += self.data.count(b"\n", self._counted, offset)
+            self.line += count_newlines(self.data[self._counted : offset])
             self._counted = offset
         return self.line
 

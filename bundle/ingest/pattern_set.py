@@ -2,7 +2,6 @@
 
 import re
 import threading
-from functools import cached_property
 from typing import Any
 
 # Compiling for hyperscan takes as long as searching this many bytes with `re`.
@@ -10,10 +9,14 @@ _HYPERSCAN_THRESHOLD = 1 << 18
 
 
 class PatternSet:
+    """Several threads can search at the same time."""
+
     def __init__(self, *patterns: bytes) -> None:
         self._patterns = patterns
         self._searched = 0
-        self._scanning = threading.Lock()
+        self._database: Any = None
+        self._compiling = threading.Lock()
+        self._thread = threading.local()
 
     def occurs_in(self, data: bytes) -> bool:
         self._searched += len(data)
@@ -21,17 +24,15 @@ class PatternSet:
             return any(re.search(pattern, data) for pattern in self._patterns)
         import hyperscan
 
+        if not hasattr(self._thread, "scratch"):
+            with self._compiling:
+                if self._database is None:
+                    database = hyperscan.Database()
+                    database.compile(expressions=list(self._patterns))
+                    self._database = database
+                self._thread.scratch = hyperscan.Scratch(self._database)
         try:
-            with self._scanning:
-                self._database.scan(data, match_event_handler=lambda *_: True)
+            self._database.scan(data, match_event_handler=lambda *_: True, scratch=self._thread.scratch)
         except hyperscan.ScanTerminated:
             return True
         return False
-
-    @cached_property
-    def _database(self) -> Any:
-        import hyperscan
-
-        database = hyperscan.Database()
-        database.compile(expressions=list(self._patterns))
-        return database

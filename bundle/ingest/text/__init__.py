@@ -1,5 +1,6 @@
 """Reads what people paste: tables, `describe`, objects, logs and host commands, with prose in between."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,6 +27,7 @@ __all__ = ["from_text", "host_facts", "read_text"]
 _LARGEST_PASTE = 2 << 20
 _SAMPLE = 1 << 16
 _SAMPLED_LINES = 30
+_MOST_THREADS = 4
 _NEW_OUTPUT = re.compile(rb"\n(?=\$ \w|Name:  |apiVersion: )")
 
 
@@ -171,11 +173,14 @@ def _parts(blocks: Sequence[Block]) -> Iterator[tuple[bool, list[Block]]]:
 
     To limit memory, a long mixed group ends where a new output starts.
     """
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        are_mixed = list(pool.map(_may_be_mixed, blocks))
     part: list[Block] = []
     mixed = previous_is_mixed = False
-    for block in blocks:
+    for block, this_is_mixed in zip(blocks, are_mixed, strict=True):
         # The block after a mixed block counts as mixed, because the end of a description may not be recognizable.
-        this_is_mixed = _may_be_mixed(block)
         if part and (this_is_mixed or previous_is_mixed) != mixed:
             yield mixed, part
             part = []
