@@ -6,11 +6,14 @@ import sys
 import tempfile
 import threading
 import weakref
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from bundle.archive.encryption import aes_ctr
 from bundle.errors import KubecaseError
 
 _AES_BLOCK = 16
+_WRITES_AHEAD = 8
 
 
 class EncryptedFile:
@@ -26,13 +29,34 @@ class EncryptedFile:
         self._key = os.urandom(32)
         self._size = self._position = 0
         self._lock = threading.Lock()
+        self._writer: ThreadPoolExecutor | None = None
+        self._writes: deque[Future[None]] = deque()
 
-    def append(self, data: bytes) -> None:
-        encrypted = self._apply_key(data, self._size)
+    def append(self, data: bytes) -> int:
+        """Returns the data's offset. Call `flush` before reading.
+
+        Writing takes as long as decompressing and encrypting, so a separate thread writes.
+        """
+        offset = self._size
+        self._size += len(data)
+        self._writer = self._writer or ThreadPoolExecutor(1)
+        if len(self._writes) >= _WRITES_AHEAD:
+            self._writes.popleft().result()
+        self._writes.append(self._writer.submit(self._write, self._apply_key(data, offset), offset))
+        return offset
+
+    def flush(self) -> None:
+        """Finishes the writes and ends the thread. After this call it is safe to fork."""
+        if self._writer:
+            self._writer.shutdown()
+            self._writer = None
+        while self._writes:
+            self._writes.popleft().result()
+
+    def _write(self, encrypted: bytes, offset: int) -> None:
         try:
             with self._lock:
-                self._file.seek(self._size)
-                self._size += len(data)
+                self._file.seek(offset)
                 self._file.write(encrypted)
                 self._file.flush()
         except OSError as error:

@@ -85,7 +85,8 @@ def read_files(files: Files, builder: BundleBuilder, limits: Limits) -> None:
 
 
 def _read_kubecase_bundles(loose: Folder, builder: BundleBuilder) -> None:
-    for root in sorted({name[: found.start()] for name in loose.files if (found := _KUBECASE_MANIFEST.search(name))}):
+    manifests = (_KUBECASE_MANIFEST.search(name) for name in loose.files if "manifest" in name)
+    for root in sorted({found.string[: found.start()] for found in manifests if found}):
         from bundle.archive.reader import read_members
 
         if read_members(_files_under(root, loose), builder):

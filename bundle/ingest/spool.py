@@ -1,8 +1,7 @@
 """Stores unpacked bytes so that any thread or forked process can read them again."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +9,9 @@ from bundle.model import Block, DamagedBlockError, Gap
 from bundle.model.logs import BLOCK_SIZE, count_newlines
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     from bundle.ingest.encrypted_file import EncryptedFile
 
 _KEPT_IN_MEMORY = 16 << 20
-_WRITES_AHEAD = 16
 
 #: A function that stores the next bytes of a file, and returns a function that reads them back.
 StoreBytes = Callable[[bytes], Callable[[], bytes]]
@@ -24,16 +20,12 @@ StoreBytes = Callable[[bytes], Callable[[], bytes]]
 class Spool:
     """Keeps the first megabytes in memory, and the rest in an encrypted temporary file.
 
-    The file is deleted when its last block is released. Writing takes as long as decompressing, so a separate thread
-    writes. Call `flush` before reading.
+    The file is deleted when its last block is released. Call `flush` before reading.
     """
 
     def __init__(self) -> None:
         self._in_memory = 0
         self._file: EncryptedFile | None = None
-        self._size = 0
-        self._writer: ThreadPoolExecutor | None = None
-        self._writes: deque[Future[None]] = deque()
 
     def keep(self, data: bytes) -> Callable[[], bytes]:
         if self._in_memory + len(data) <= _KEPT_IN_MEMORY:
@@ -43,23 +35,14 @@ class Spool:
             from bundle.ingest.encrypted_file import EncryptedFile
 
             self._file = EncryptedFile()
-        if self._writer is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._writer = ThreadPoolExecutor(1)
-        if len(self._writes) >= _WRITES_AHEAD:
-            self._writes.popleft().result()
-        self._writes.append(self._writer.submit(self._file.append, data))
-        self._size += len(data)
-        return partial(self._file.read_at, self._size - len(data), len(data))
+            # Detecting a file's format reads its first block several times.
+            self._read = lru_cache(maxsize=2)(self._file.read_at)
+        return partial(self._read, self._file.append(data), len(data))
 
     def flush(self) -> None:
-        """Finishes the writes and ends the thread. After this call it is safe to fork."""
-        if self._writer:
-            self._writer.shutdown()
-            self._writer = None
-        while self._writes:
-            self._writes.popleft().result()
+        """After this call it is safe to fork."""
+        if self._file:
+            self._file.flush()
 
 
 def read_from_original(path: Path) -> StoreBytes:

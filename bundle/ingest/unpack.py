@@ -227,6 +227,7 @@ class Unpacker:
             if isinstance(file, EncryptedFile):
                 for chunk in _until_damage(stream):
                     file.append(chunk)
+                file.flush()
             members = zip_members(file, partial(self._count, place), volumes)
             self._add_members(
                 (member._replace(content=Stream(self._size_limited(member.content, place))) for member in members),

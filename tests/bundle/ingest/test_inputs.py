@@ -3,10 +3,13 @@ import gzip
 import io
 import lzma
 import os
+import platform
+import subprocess
 import sys
 import tarfile
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -17,6 +20,7 @@ from bundle.errors import KubecaseError
 from bundle.ingest import open_inputs, spool, zip_reader
 from bundle.ingest.encodings import as_utf8
 from bundle.ingest.encrypted_file import EncryptedFile
+from bundle.ingest.pattern_set import PatternSet
 from bundle.model.stored_text import zstd_module
 from tests.bundle.ingest.packed import lines, opened, pod, tar, under, write, yaml_list, zipped
 
@@ -174,6 +178,7 @@ def test_any_range_of_an_encrypted_file_can_be_read(chunks, offset, size):
     with closing(EncryptedFile()) as file:
         for chunk in chunks:
             file.append(chunk)
+        file.flush()
         file.seek(offset)
         assert file.read(size) == b"".join(chunks)[offset : offset + size]
 
@@ -182,8 +187,30 @@ def test_an_encrypted_file_never_repeats_its_key_stream():
     with closing(EncryptedFile()) as file:
         for _ in range(4):
             file.append(bytes(24))
+        file.flush()
         stored = os.pread(file._file.fileno(), 96, 0)
     assert len({stored[start : start + 8] for start in range(0, 96, 8)}) == 12
+
+
+def test_threads_can_search_for_patterns_at_the_same_time():
+    patterns, text = PatternSet(rb"\d+/\d+  [A-Z]"), b"10/20 a\n" * 500_000
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(patterns.occurs_in, [text, text + b"1/2  R"] * 8)) == [False, True] * 8
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="It tests the allocator of glibc")
+def test_the_memory_of_freed_blocks_is_used_again(tmp_path):
+    script = """
+import resource, sys
+from bundle import open_bundle
+open_bundle(sys.argv[1])
+before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+for _ in range(50):
+    [b"x" * (1 << 20) for _ in range(8)]
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    page_faults = subprocess.check_output([sys.executable, "-c", script, write(tmp_path, {"web.log": LINE})])
+    assert int(page_faults) < 10_000
 
 
 def test_a_zip_mark_is_found_at_any_offset():
