@@ -11,7 +11,7 @@ from analyzers.read.pages import Page
 from analyzers.read.tallies import UNKNOWN_ERROR, LogScan, Spot, Tally, is_earlier
 from analyzers.read.traces import entry_around
 
-_TEMPLATE_LENGTH = 400
+_TEMPLATE_SOURCE, _TEMPLATE_LENGTH = 2000, 400  # Bytes of a line, and of the template that is made from them.
 _ENTRY_LINES = 60
 # Generated names, such as those of pods. Removing them joins more lines than `shape_of` does, but is slower.
 _GENERATED = re.compile(rb"(?<![\w-])[A-Za-z_-]*+\d[\w-]*+")
@@ -44,11 +44,12 @@ class LineCounter:
     def __init__(self, labeller: Labeller, *, closely: bool) -> None:
         self._labeller, self._closely = labeller, closely
         self._scan = LogScan()
-        self._templates: dict[Hashable, Hashable] = {}
+        #: For each shape of line in the current page, the start and the end of its template.
+        self._words: dict[bytes, tuple[bytes, bytes]] = {}
         self._over_budget = 0
 
     def add(self, page: Page) -> None:
-        self._templates, self._over_budget = {}, 0
+        self._words, self._over_budget = {}, 0
         groups = self._candidates(page.data)
         if groups and page.put_in_order():
             groups = self._candidates(page.data)
@@ -92,15 +93,14 @@ class LineCounter:
 
     def _template(self, labels: Labels) -> Hashable:
         """The key of an unknown error's tally."""
-        line, writer, pod = labels.line, labels.writer, labels.pod
-        rough = (writer, pod, shape_of(line[:16_000])[:_TEMPLATE_LENGTH], labels.called)
-        if (key := self._templates.get(rough)) is None:
+        line, shape = labels.line, shape_of(labels.line[:_TEMPLATE_SOURCE])
+        if (words := self._words.get(shape)) is None:
             # If this page has had many errors past the bound, the next one is most likely past the bound too.
-            words = _GENERATED.sub(b"", line[:2000]) if self._over_budget < TEMPLATES.most else line[-24:]
-            template = (writer, pod, words[:_TEMPLATE_LENGTH], words[-80:], labels.called)
-            key = self._scan.key_within_budget(template, UNKNOWN_ERROR, (writer, shape_of(line[-24:])))
-            self._templates[rough] = key
-            self._over_budget += key is not template
+            text = _GENERATED.sub(b"", line[:_TEMPLATE_SOURCE]) if self._over_budget < TEMPLATES.most else line[-24:]
+            words = self._words[shape] = text[:_TEMPLATE_LENGTH], text[-80:]
+        template = (labels.writer, labels.pod, *words, labels.called)
+        key = self._scan.key_within_budget(template, UNKNOWN_ERROR, (labels.writer, shape_of(line[-24:])))
+        self._over_budget += key is not template
         return key
 
     def _tally(self, key: Hashable, pattern: int, captures: tuple[tuple[str, str], ...], pod: str) -> Tally:
