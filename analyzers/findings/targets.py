@@ -55,7 +55,7 @@ def _restart(kubectl: str, kind: str) -> str | None:
     if kind == "pod":
         return f"{kubectl} get {{target}} -o yaml > pod.yaml && {kubectl} {_REPLACE} pod.yaml"
     if kind == "job":
-        return f"{kubectl} {_REPLACE} MANIFEST"
+        return _recreate(kubectl, "MANIFEST")
     return f"{kubectl} delete pod {{pod}}" if kind in ("owned pod", *_SCALES) else None
 
 
@@ -70,7 +70,12 @@ def _change_pods(kubectl: str, verb: str, rest: str, kind: str) -> str:
     if kind == "pod" and verb == "edit":
         return f"{kubectl} get {{target}} -o yaml > pod.yaml && vi pod.yaml && {kubectl} {_REPLACE} pod.yaml"
     if verb == "edit":
-        return f"vi MANIFEST && {kubectl} {_REPLACE} MANIFEST  # the file that created {{target}}"
+        return f"vi MANIFEST && {_recreate(kubectl, 'MANIFEST')}  # the file that created {{target}}"
     if kind == "pod":
         rest = _TEMPLATE_PATCH.sub(lambda patch: " -p '" + patch[1][len('{"spec":{"template":') : -2] + "'", rest)
-    return f"kubectl {verb} --local -f MANIFEST{rest} -o yaml | {kubectl} {_REPLACE} -"
+    return f"kubectl {verb} --local -f MANIFEST{rest} -o yaml > new.yaml && {_recreate(kubectl, 'new.yaml')}"
+
+
+def _recreate(kubectl: str, file: str) -> str:
+    """Deletes only the target. `replace --force` would delete every object in the file, also a claim."""
+    return f"{kubectl} delete {{target}} && {kubectl} apply -f {file}"

@@ -42,6 +42,7 @@ def node(version, labels=None):
     }
 
 
+RECREATE = "-o yaml > new.yaml && kubectl delete {target} && kubectl apply -f new.yaml"
 PATCH = """patch {target} -p '{"spec":{"template":{"spec":{"dnsPolicy":"Default"}}}}'"""
 
 
@@ -59,7 +60,8 @@ PATCH = """patch {target} -p '{"spec":{"template":{"spec":{"dnsPolicy":"Default"
         ("scale {target} --replicas=1", "deployment", "scale {target} --replicas=1"),
         ("logs {target} --since=1m", "cronjob", "logs {pod} --since=1m"),
         ("set image {target} a=b", "pod", "set image {target} a=b"),
-        ("set env {target} A=b", "job", "set env --local -f MANIFEST A=b -o yaml | kubectl replace --force -f -"),
+        ("set env {target} A=b", "job", f"set env --local -f MANIFEST A=b {RECREATE}"),
+        ("rollout restart {target}", "job", "delete {target} && kubectl apply -f MANIFEST"),
         (
             PATCH,
             "cronjob",
@@ -68,7 +70,7 @@ PATCH = """patch {target} -p '{"spec":{"template":{"spec":{"dnsPolicy":"Default"
         (
             PATCH,
             "pod",
-            """patch --local -f MANIFEST -p '{"spec":{"dnsPolicy":"Default"}}' -o yaml | kubectl replace --force -f -""",
+            """patch --local -f MANIFEST -p '{"spec":{"dnsPolicy":"Default"}}' """ + RECREATE,
         ),
     ],
 )
