@@ -236,4 +236,16 @@ def _layers(text: str, root_at: int) -> tuple[str, str]:
     while index and len(text[starts[index] :].split()) < 2:
         index -= 1
     outer = (_LAYER.split(text[start:])[0].strip(' "') for start in starts[:index])
-    return text[starts[index] :].strip(" \"'"), next((layer for layer in outer if not _WRAPPING.fullmatch(layer)), "")
+    return _unquoted(text[starts[index] :]), next((layer for layer in outer if not _WRAPPING.fullmatch(layer)), "")
+
+
+def _unquoted(text: str) -> str:
+    """Removes the quotes around a text, but not a quote whose partner is inside the text."""
+    inner = text.strip(" \"'")
+    start = text.find(inner)
+    before, after = text[:start][-1:], text[start + len(inner) :][:1]
+    if after.strip() and re.search(rf"(?<!\w){after}[^{after}\s][^{after}]*$", inner):
+        inner += after
+    if before.strip() and re.match(rf"[^{before}]*[^{before}\s]{before}(?!\w)", inner) and inner.count(before) % 2:
+        inner = before + inner
+    return inner

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from analyzers.findings.analysis import Finding
 from analyzers.findings.cautions import mark_of
 from analyzers.report.commands import code_spans, fill_in_note, paragraphs
-from analyzers.report.outline import CERTAINTY, Outline, counted
+from analyzers.report.outline import CERTAINTY, Outline, counted, gap_line
 from analyzers.report.proof import caption, underlined
 from bundle.terminal import printable
 
@@ -36,9 +36,7 @@ def _blocks(outline: Outline) -> Iterator[str]:
     if asked:
         yield "## What to send next"
         yield _fenced(list(dict.fromkeys(asked)), "sh")
-    yield from _list(
-        "Missing from what you sent", [f"{gap.source}: {gap.message} {gap.remedy}" for gap in outline.gaps]
-    )
+    yield from _list("Missing from what you sent", [gap_line(gap) for gap in outline.gaps])
 
 
 def _cause(outline: Outline, cause: Finding) -> Iterator[str]:

@@ -230,3 +230,9 @@ def _line_ranges(passages: Sequence[Passage], *, one_file: bool) -> str:
     ]
     more = _line_count(passages[_MOST_SIMILAR_SHOWN:])
     return ", ".join(spans) + (f" and {counted(more, 'more line')}" if more else "")
+
+
+def gap_line(gap: Gap) -> str:
+    """A gap and its remedy. The message may end in another program's error, which has no full stop."""
+    stop = "." if gap.remedy and not gap.message.endswith((".", "?", "!")) else ""
+    return f"{gap.source}: {gap.message}{stop} {gap.remedy}".rstrip()

@@ -10,7 +10,7 @@ import click
 from analyzers.findings.analysis import Finding
 from analyzers.findings.cautions import mark_of
 from analyzers.report.commands import fill_in_note, paragraphs
-from analyzers.report.outline import Outline, counted
+from analyzers.report.outline import Outline, counted, gap_line
 from analyzers.report.proof import caption, marked_lines, place, underlined
 from bundle.model import Evidence, Gap
 from bundle.terminal import printable
@@ -129,7 +129,7 @@ class TextReport:
             yield from (self._styled(f"{_INDENT}  {command}", fg="green") for command in commands)
 
     def _gaps(self, heading: str, gaps: Sequence[Gap]) -> Iterator[str]:
-        return self._list(heading, [f"{gap.source}: {gap.message} {gap.remedy}" for gap in gaps])
+        return self._list(heading, [gap_line(gap) for gap in gaps])
 
     def _not_run(self) -> Iterator[str]:
         not_run = self._outline.analysis.not_run

@@ -74,6 +74,20 @@ def test_the_innermost_layer_is_the_root(line, kind, root, operation):
 
 
 @pytest.mark.parametrize(
+    ("line", "root"),
+    [
+        ("KeyError: 'currency'", "KeyError: 'currency'"),
+        ('Error: load: no loom is named "blue"', 'no loom is named "blue"'),
+        ("Error: load: 'blue' is not a loom", "'blue' is not a loom"),
+        ("Error: load: 'the loom isn't warm'", "the loom isn't warm"),
+        ('Error: load: "the loom "blue" is cold"', 'the loom "blue" is cold'),
+    ],
+)
+def test_the_root_keeps_its_quotes_in_pairs(line, root):
+    assert parse_error([line]).root == root
+
+
+@pytest.mark.parametrize(
     ("text", "rule", "line"), [(JAVA, "errors/refused", 6), (PYTHON, None, 4), (ANSIBLE, "errors/locked", 2)]
 )
 def test_a_trace_is_one_error_and_is_cited_at_its_root(text, rule, line):
