@@ -13,7 +13,7 @@ from bundle.archive.encryption import aes_ctr
 from bundle.errors import KubecaseError
 
 _AES_BLOCK = 16
-_WRITES_AHEAD = 8
+_WRITES_AHEAD = 16
 
 
 class EncryptedFile:
@@ -35,14 +35,14 @@ class EncryptedFile:
     def append(self, data: bytes) -> int:
         """Returns the data's offset. Call `flush` before reading.
 
-        Writing takes as long as decompressing and encrypting, so a separate thread writes.
+        Encrypting and writing take as long as decompressing, so a separate thread does both.
         """
         offset = self._size
         self._size += len(data)
         self._writer = self._writer or ThreadPoolExecutor(1)
         if len(self._writes) >= _WRITES_AHEAD:
             self._writes.popleft().result()
-        self._writes.append(self._writer.submit(self._write, self._apply_key(data, offset), offset))
+        self._writes.append(self._writer.submit(self._write, data, offset))
         return offset
 
     def flush(self) -> None:
@@ -53,7 +53,8 @@ class EncryptedFile:
         while self._writes:
             self._writes.popleft().result()
 
-    def _write(self, encrypted: bytes, offset: int) -> None:
+    def _write(self, data: bytes, offset: int) -> None:
+        encrypted = self._apply_key(data, offset)
         try:
             with self._lock:
                 self._file.seek(offset)
