@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from analyzers.catalog.rule import Rule
@@ -39,9 +40,9 @@ def advise(rule: Rule, facts: Facts, bundle: Bundle, subjects: Sequence[Ref]) ->
             template = _for_subject(template, rule, bundle, subjects[0])
         return for_host(fill_command(fit_to_kind(template, kind) or "", facts))
 
-    steps = [_for_kind(step, kind) for step in split_steps(rule.remedy.strip("\n"))]
+    steps = _steps_for_kind(rule.remedy, kind)
     if facts("last_line", False):
-        steps = [step for step in steps if not _KEEPS_CONTAINER_ALIVE.search(step)]
+        steps = tuple(step for step in steps if not _KEEPS_CONTAINER_ALIVE.search(step))
     remedy = _map_commands(fill_text("".join(steps), facts), for_host)
     remedy, risk = with_cautions(remedy, fill_text(rule.risk, facts))
     if host and (note := host.note_for(remedy)):
@@ -66,6 +67,11 @@ def _map_commands(text: str, change: Callable[[str], str]) -> str:
         return f"`{change(span[0][1:-1])}`" if span[0].startswith("`") else f"    {change(span[0][4:])}"
 
     return _SPAN.sub(changed, text)
+
+
+@lru_cache(maxsize=1024)
+def _steps_for_kind(remedy: str, kind: str) -> tuple[str, ...]:
+    return tuple(_for_kind(step, kind) for step in split_steps(remedy.strip("\n")))
 
 
 def _for_kind(step: str, kind: str) -> str:

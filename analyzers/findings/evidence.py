@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import overload
 
 from analyzers.read.errors import parse_error
@@ -114,17 +114,21 @@ class DeferredEvidence(Sequence[Evidence]):
     """Evidence that is located and masked when it is first read. The bundle must still be open at that time."""
 
     def __init__(self, find: Callable[[], list[Evidence]]) -> None:
-        self._found = cache(find)
+        self._find = find
+
+    @cached_property
+    def _found(self) -> list[Evidence]:
+        return self._find()
 
     @overload
     def __getitem__(self, index: int) -> Evidence: ...
     @overload
     def __getitem__(self, index: slice) -> list[Evidence]: ...
     def __getitem__(self, index: int | slice) -> Evidence | list[Evidence]:
-        return self._found()[index]
+        return self._found[index]
 
     def __len__(self) -> int:
-        return len(self._found())
+        return len(self._found)
 
 
 class _Sources:

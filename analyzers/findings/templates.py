@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from analyzers.catalog.placeholders import FIELD, Verbatim
 from analyzers.findings.evidence import shortened
@@ -77,6 +78,7 @@ def _in_command(value: str, inside_quotes: bool) -> str:
     return harmless if inside_quotes else shlex.quote(re.sub(r"^-", "?", harmless))
 
 
+@lru_cache(maxsize=4096)
 def _inside_quotes(before: str) -> bool:
     open_quote = ""
     for character in re.sub(r"\\.", "", before):

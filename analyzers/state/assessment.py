@@ -180,8 +180,8 @@ def _down_since(bundle: Bundle, pod: Pod) -> float | None:
 
 
 def _workloads_that_cannot_create_pods(bundle: Bundle) -> Iterator[Ref]:
-    for event in bundle.events:
-        if event.reason == "FailedCreate" and event.subject and health(bundle, event.subject) is Health.FAILING:
+    for event in bundle.events_with_reason("FailedCreate"):
+        if event.subject and health(bundle, event.subject) is Health.FAILING:
             yield bundle.workload_of(event.subject)
 
 

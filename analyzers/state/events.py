@@ -72,7 +72,7 @@ def _succeeded_since(bundle: Bundle, event: Event) -> bool:
 
 
 def _latest_successes(bundle: Bundle) -> dict[Ref | None, Event]:
-    successes = [event for event in bundle.events if event.reason in ("Started", "ProvisioningSucceeded")]
+    successes = bundle.events_with_reason("Started", "ProvisioningSucceeded")
     return {event.subject: event for event in sorted(successes, key=lambda event: -(event.age or 0))}
 
 

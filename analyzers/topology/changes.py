@@ -160,8 +160,8 @@ def _boots(bundle: Bundle) -> Iterator[Change]:
     booted = {clock.node: clock for clock in bundle.facts(Clock) if clock.booted is not None}
     for node, clock in booted.items():
         yield Change(clock.booted or 0, Ref("Node", "", node), f"Node {node} booted", clock.cite())
-    for event in bundle.events:
-        time = bundle.time_at(event.first_age) if event.reason in ("Rebooted", "NodeNotSchedulable") else None
+    for event in bundle.events_with_reason("Rebooted", "NodeNotSchedulable"):
+        time = bundle.time_at(event.first_age)
         if time is not None and event.subject and (event.reason != "Rebooted" or event.subject.name not in booted):
             done = "rebooted" if event.reason == "Rebooted" else "cordoned"
             yield Change(time, event.subject, f"{event.subject} was {done}", event.cite())

@@ -48,7 +48,7 @@ class Edit(NamedTuple):
 def writers_of(item: Object) -> list[Edit]:
     """The last write of each field manager, oldest first. Writes to only the status or annotations are left out."""
     try:
-        entries = _decode(item.json).metadata.managed_fields if b'"managedFields"' in item.json else []
+        entries = _decode(raw).metadata.managed_fields if b'"managedFields"' in (raw := item.json) else []
     except msgspec.ValidationError:
         return []
     found = []

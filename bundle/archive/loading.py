@@ -14,6 +14,7 @@ from bundle.archive import damage, records
 from bundle.archive.manifest import FORMAT, MAX_BLOCK_SIZE, FileEntry, Manifest, OriginRun, record_files_of
 from bundle.model import Block, BundleBuilder, DamagedBlockError, Event, Log, LogSource, Origin, Sighting
 from bundle.model.coverage import Collection
+from bundle.model.stored_text import stored_sighting
 from bundle.model.times import parse_time
 
 _UNREADABLE = (ValueError, msgspec.MsgspecError, RecursionError)
@@ -116,16 +117,17 @@ class _Loader:
 
     def _add_records(self, entry: FileEntry, stored: StoredFile, add: Callable[[bytes, Sighting], None]) -> None:
         path, origin_of = self._folder + entry.path, self._origins.get(entry.path, {}).get
+        holds_events, add_event = entry.content == "events", self._builder.add_event
         bad: list[int] = []
         for block, first, lines in self._lines(entry, stored):
-            holds_events = entry.content == "events"
             for number, line in enumerate(lines, first):
                 try:
-                    sighting = tuple.__new__(Sighting, (path, number, line, origin_of(number)))
-                    if holds_events:
-                        self._builder.add_event(Event.parse(line, sighting, block))
+                    # A block's first line may have begun in the block before, so the block cannot supply its text.
+                    if holds_events and number > first:
+                        sighting = stored_sighting(path, number, block, origin_of(number))
+                        add_event(Event.parse(line, sighting, stored=True))
                     else:
-                        add(line, sighting)
+                        add(line, Sighting(path, number, line, origin_of(number)))
                 except _UNREADABLE:
                     bad.append(number)
                     if len(bad) >= _MAX_BAD_RECORDS:

@@ -79,7 +79,11 @@ class BundleBuilder:
         unapplied = self._remove_unapplied_manifests()
         logs = sorted(self.logs, key=_position_in_input)
         bundle = Bundle(
-            {kind: dict(sorted(objects.items())) for kind, objects in sorted(self._objects.items()) if objects},
+            {
+                kind: {key: objects[key] for key in sorted(objects)}
+                for kind, objects in sorted(self._objects.items())
+                if objects
+            },
             events=(),
             logs=[log for log in logs if log.source.kind != "file"],
             files=[log for log in logs if log.source.kind == "file"],

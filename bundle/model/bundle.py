@@ -148,6 +148,11 @@ class Bundle:
     def events_about(self, ref: Ref | None) -> Sequence[Event]:
         return self._events_by_subject.get(ref, ())
 
+    def events_with_reason(self, *reasons: str) -> list[Event]:
+        if self._event_reasons.isdisjoint(reasons):
+            return []
+        return [event for event in self.events if event.reason in reasons]
+
     def workload_of(self, ref: Ref) -> Ref:
         """The top-level workload that owns a pod, ReplicaSet or Job. Any other object is its own workload."""
         workload = self._workloads.get(ref)
@@ -210,7 +215,16 @@ class Bundle:
     @cached_property
     def pods_by_workload(self) -> Mapping[Ref, Sequence[Pod]]:
         """The live pods, grouped by `workload_of`."""
-        return _grouped([pod for pod in self.all(Pod) if not pod.is_intent], lambda pod: self.workload_of(pod.ref))
+        found: dict[Ref, list[Pod]] = {}
+        live = (pod for pod in self.all(Pod) if not pod.is_intent)
+        for owners, run in groupby(live, attrgetter("owners")):
+            pods = list(run)
+            if owners and (workload := self.workload_of(pods[0].ref)) != pods[0].ref:
+                found.setdefault(workload, []).extend(pods)  # Pods with the same owners have the same workload.
+            else:
+                for pod in pods:
+                    found.setdefault(self.workload_of(pod.ref), []).append(pod)
+        return found
 
     @cached_property
     def failing_pods(self) -> Sequence[Pod]:
@@ -276,6 +290,10 @@ class Bundle:
     @cached_property
     def _events_by_subject(self) -> Mapping[Ref | None, Sequence[Event]]:
         return _grouped(self.events, attrgetter("subject"))
+
+    @cached_property
+    def _event_reasons(self) -> set[str]:
+        return {event.reason for event in self.events}
 
     @cached_property
     def _logs_by_writer(self) -> Mapping[Ref | None, Sequence[Log]]:

@@ -10,13 +10,11 @@ import msgspec
 
 from bundle.model.evidence import Quote, Sighting
 from bundle.model.kinds import group_of
-from bundle.model.logs import Block
 from bundle.model.refs import Ref
-from bundle.model.stored_text import stored_sighting
 from bundle.model.times import parse_time
 
 
-class _Subject(msgspec.Struct, rename="camel", gc=False, frozen=True):
+class _Subject(msgspec.Struct, rename="camel", gc=False):
     kind: str | None = None
     namespace: str | None = None
     name: str | None = None
@@ -98,11 +96,11 @@ class Event:
         self.message = self.message.removeprefix("(combined from similar events): ")
 
     @staticmethod
-    def parse(source: bytes | Mapping[str, Any], sighting: Sighting, block: Block | None = None) -> "Event":
+    def parse(source: bytes | Mapping[str, Any], sighting: Sighting, *, stored: bool = False) -> "Event":
         """Reads an Event of either API. Raises ValueError if `source` does not have the shape of one.
 
-        `block` contains the event as one line. Most events are Normal and are never quoted. Their text is not kept in
-        memory, but read from the block on demand.
+        `stored` means that `sighting` reads the JSON on demand. Most events are Normal and are never quoted, so only
+        the other events then keep their JSON in memory.
         """
         raw = source if isinstance(source, bytes) else msgspec.json.encode(source)
         fields = _decode(raw)
@@ -116,16 +114,14 @@ class Event:
             or _time(metadata.creation_timestamp)
         )
         last = _time(series.last_observed_time) or _time(fields.last_timestamp or fields.deprecated_last_timestamp)
-        cls, (path, line, _, origin) = Event, sighting
-        # A block's first line may have begun in the block before.
-        if block and fields.type == "Normal" and line != block.first_line:
-            cls, sighting = StoredEvent, stored_sighting(path, line, block, origin)
-        return cls(
+        if stored and fields.type != "Normal":
+            stored, sighting = False, Sighting(sighting.path, sighting.line, raw, sighting.origin)
+        return (StoredEvent if stored else Event)(
             sighting,
             intern(fields.type or ""),
             intern(fields.reason or ""),
             intern(fields.message or fields.note or ""),
-            _ref(about),
+            _ref(about.kind, about.namespace, about.name, about.api_version),
             _container(about.field_path),
             intern(component),
             intern(reporter.host or (component == "kubelet" and fields.reporting_instance) or ""),
@@ -167,8 +163,8 @@ def _container(field_path: str | None) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _ref(about: _Subject) -> Ref | None:
-    if not about.kind or not about.name:
+def _ref(kind: str | None, namespace: str | None, name: str | None, api_version: str | None) -> Ref | None:
+    if not kind or not name:
         return None
-    namespace = "" if about.kind == "Node" else about.namespace or ""
-    return Ref(intern(about.kind), intern(namespace), intern(about.name), group_of(about.api_version or "", about.kind))
+    namespace = "" if kind == "Node" else namespace or ""
+    return Ref(intern(kind), intern(namespace), intern(name), group_of(api_version or "", kind))

@@ -84,6 +84,7 @@ def find_kind(name: str) -> Resource | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def group_of(api_version: str, kind: str) -> str:
     """An object's API group. A built-in kind always gets its current group, even if an older group served it."""
     group = api_version.rpartition("/")[0]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 _SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _PART = re.compile(r"(\d{1,12}(?:\.\d+)?)(ms|[ydhms])")
@@ -9,8 +10,11 @@ _PART = re.compile(r"(\d{1,12}(?:\.\d+)?)(ms|[ydhms])")
 
 def parse_time(value: object) -> float | None:
     """Parses an RFC 3339 time. Returns None for any other value, and for Go's zero time."""
-    if not isinstance(value, str):
-        return None
+    return _parsed_time(value) if isinstance(value, str) else None
+
+
+@lru_cache(maxsize=8192)
+def _parsed_time(value: str) -> float | None:
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:

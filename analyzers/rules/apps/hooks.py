@@ -11,6 +11,6 @@ from bundle.model import Bundle
 @check("apps/hook-failed")
 def hook_failed(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     yield from (match.hit() for match in matches)
-    for event in bundle.events:
-        if event.reason == "FailedPostStartHook" and "lifecycle hook" in event.message:
+    for event in bundle.events_with_reason("FailedPostStartHook"):
+        if "lifecycle hook" in event.message:
             yield Hit(event.subject, evidence=[event.cite()], count=event.count, recovered=event_is_over(bundle, event))

@@ -41,7 +41,7 @@ felix = _calico_probe("network/calico-felix-not-ready")
 def metallb_no_addresses(bundle: Bundle, matches: Sequence[Match]) -> Iterator[Hit]:
     """A Service is often created before the pool, so a later IPAllocated event means that the error is over."""
     allocation_ages = (
-        {event.subject: event.age for event in bundle.events if event.reason == "IPAllocated"} if matches else {}
+        {event.subject: event.age for event in bundle.events_with_reason("IPAllocated")} if matches else {}
     )
     for match in matches:
         age = allocation_ages.get(match.subject, allocation_ages.get(None))

@@ -42,9 +42,9 @@ def _unfinished_pods(bundle: Bundle) -> dict[Ref, dict[Ref, Quote]]:
             # Unschedulable pods use no pod slot on a node, and a scheduling rule explains them.
             if any(not pod.unschedulable for pod in live):
                 found[workload] = {pod.ref: cite_state(pod) for pod in live}
-    for event in bundle.events:
+    for event in bundle.events_with_reason("Failed", "BackOff", "FailedMount"):
         ref = event.subject
-        if ref and ref.kind == "Pod" and event.reason in ("Failed", "BackOff", "FailedMount") and not bundle.find(ref):
+        if ref and ref.kind == "Pod" and not bundle.find(ref):
             workload = bundle.workload_of(ref)
             if workload.kind == "CronJob" and not event_is_over(bundle, event):
                 found.setdefault(workload, {}).setdefault(ref, event.cite())
@@ -59,9 +59,9 @@ def pod_churn(bundle: Bundle) -> Iterator[Hit]:
             if len(brief) >= _MANY_SHORT_LIVED_PODS:
                 yield from (Hit(pod, evidence=[pod.cite()]) for pod in brief)
     runs: dict[Ref, list[Quote]] = {}
-    for event in bundle.events:
+    for event in bundle.events_with_reason("Completed"):
         recent = event.age is not None and event.age < _RECENT_SECONDS
-        if event.reason == "Completed" and event.subject and event.subject.kind == "Job" and recent:
+        if event.subject and event.subject.kind == "Job" and recent:
             runs.setdefault(event.subject, []).append(event.cite())
     yield from (Hit(job, evidence=quotes, count=len(quotes)) for job, quotes in runs.items() if len(quotes) >= _RERUNS)
 

@@ -144,7 +144,7 @@ def _workloads_that_log(bundle: Bundle, pods: list[str], exclude: Ref) -> Iterat
 def preempted(bundle: Bundle) -> Iterator[Hit]:
     """Preemption is a fault only if the replacements of the evicted pods cannot be scheduled."""
     waiting = {bundle.workload_of(pod.ref): pod for pod in bundle.derived(troubled_pods) if not pod.node}
-    events = [event for event in bundle.events if event.reason == "Preempted" and event.subject] if waiting else []
+    events = [event for event in bundle.events_with_reason("Preempted") if event.subject] if waiting else []
     pods = {
         name: pod for pod in (bundle.all(Pod) if events else ()) for name in (pod.uid, f"{pod.namespace}/{pod.name}")
     }
@@ -181,8 +181,8 @@ def lease_held_by_gone_pod(bundle: Bundle) -> Iterator[Hit]:
 @check("nodes/probes-fail-together", needs=[Pod])
 def probes_fail_together(bundle: Bundle) -> Iterator[Hit]:
     by_node: dict[str, list[tuple[Event, Pod]]] = {}
-    for event in bundle.events:
-        timed_out = event.reason == "Unhealthy" and re.search("deadline exceeded|[Tt]imeout|timed out", event.message)
+    for event in bundle.events_with_reason("Unhealthy"):
+        timed_out = re.search("deadline exceeded|[Tt]imeout|timed out", event.message)
         pod = (
             bundle.find(event.subject) if timed_out and event.age is not None and event.age < _RECENT_SECONDS else None
         )
