@@ -15,6 +15,7 @@ from bundle.model.kinds import find_kind
 from bundle.model.logs import Log
 from bundle.model.merge import merged
 from bundle.model.objects import Object
+from bundle.model.pods import Pod
 from bundle.model.stored_text import Packer
 
 #: This many objects of each kind stay uncompressed, which is fastest. Further objects are compressed.
@@ -61,7 +62,7 @@ class BundleBuilder:
         objects, key = self._objects.setdefault((group, kind), {}), (namespace, name)
         if key in objects:
             item = merged(item, objects[key]) if low_priority else merged(objects[key], item)
-        if len(objects) >= _MOST_UNPACKED:
+        if len(objects) >= _MOST_UNPACKED and not _is_read_often(item):
             if kind not in self._packers:
                 self._packers[kind] = Packer(item.json)
             item.pack(self._packers[kind])
@@ -160,6 +161,11 @@ class BundleBuilder:
                 seen.add(key)
             events.append(event)
         return events
+
+
+def _is_read_often(item: Object) -> bool:
+    """Whether many rules read this object's JSON, so that compressing the object would slow the analysis."""
+    return item.failing if isinstance(item, Pod) else item.kind in ("Deployment", "Service", "Node")
 
 
 def _with_age(fact: Fact, bundle: Bundle) -> Fact:

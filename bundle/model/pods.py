@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from bundle.model.objects import Condition, Head, Object, SpecHead, dig
-from bundle.model.stored_text import Packer
 from bundle.model.times import parse_duration, parse_time
 
 _PHASE_OF_STATUS = {
@@ -123,10 +122,6 @@ class Pod(Object):
             self.restarts = self._shown_restarts()[0]
         # Most rules look at these few pods.
         self._statuses = self._container_statuses(status) if self.failing or self.restarts else None
-
-    def pack(self, packer: Packer) -> None:
-        if not self.failing:  # Many rules read the JSON of a failing pod.
-            super().pack(packer)
 
     def _readiness(self, status: _Status) -> bool | None:
         for condition in status.conditions or ():

@@ -90,3 +90,47 @@ def test_small_parsers():
     assert [parse_duration(text) for text in ("8m31s", "2d", "<unknown>")] == [511, 172800, None]
     assert selects({"matchExpressions": [{"key": "a", "operator": "NotIn", "values": ["x"]}]}, {})
     assert not selects({"a": "x"}, {"a": "y"})
+
+
+def owned(kind, name, owner=None, namespace="mill", **labels):
+    owners = [{"kind": owner[0], "name": owner[1]}] if owner else []
+    metadata = {"name": name, "namespace": namespace, "ownerReferences": owners, "labels": labels}
+    return Object.parse({"kind": kind, "metadata": metadata}, SEEN)
+
+
+def test_neighbouring_pods_share_a_workload_only_if_a_workload_owns_them():
+    bundle = build(
+        owned("ReplicaSet", "loom-1", ("Deployment", "loom")),
+        *(owned("Pod", name, ("ReplicaSet", "loom-1")) for name in ("a", "b", "g")),
+        *(owned("Pod", name, ("Node", "n1")) for name in "cd"),
+        *(owned("Pod", name) for name in "ef"),
+    )
+    groups = {workload.name: [pod.name for pod in pods] for workload, pods in bundle.pods_by_workload.items()}
+    assert groups == {"loom": ["a", "b", "g"], "c": ["c"], "d": ["d"], "e": ["e"], "f": ["f"]}
+
+
+def test_equal_labels_and_owners_do_not_mix_namespaces():
+    bundle = build(*(owned("Pod", "a", ("Job", "tally"), namespace, app="x") for namespace in ("barn", "mill")))
+    for namespace in ("barn", "mill"):
+        [selected] = bundle.pods_selected({"app": "x"}, namespace)
+        assert selected.owners == [Ref.to("Job", "tally", namespace)]
+
+
+def test_an_owner_gets_the_namespace_that_becomes_known_later():
+    [merged] = build(owned("Pod", "a", ("Job", "tally"), ""), pod("a", partial=True)).all(Pod)
+    assert merged.owners == [Ref.to("Job", "tally", "mill")]
+
+
+@pytest.mark.parametrize("spec", [None, "text", 7, 1.5, True, [{"nodeName": "n1"}]])
+def test_a_spec_may_have_any_type(spec):
+    item = pod("a", spec=spec)
+    assert (item.node, item.get("spec")) == ("", spec)
+
+
+def test_events_with_a_reason_keep_their_order():
+    builder = BundleBuilder()
+    for number, reason in enumerate(("Failed", "Pulled", "BackOff", "Failed")):
+        builder.add_event(Event(SEEN, "Warning", reason, str(number)))
+    bundle = builder.build()
+    assert [event.message for event in bundle.events_with_reason("BackOff", "Failed")] == ["0", "2", "3"]
+    assert bundle.events_with_reason("Evicted") == []
