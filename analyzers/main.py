@@ -5,6 +5,7 @@ import gc
 import importlib
 import io
 import sys
+from functools import partial
 
 import click
 
@@ -35,6 +36,7 @@ _COMMANDS = {
 }
 
 _CHECKING_COMMANDS = ("replay", "verify")
+_MASKING_COMMANDS = ("analyze", "import", "redact")
 _ENDED_BY_SIGPIPE = 141
 
 _EXAMPLES = """\b
@@ -53,6 +55,8 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = importlib.import_module(_COMMANDS[cmd_name]).command
+        if cmd_name in _MASKING_COMMANDS:
+            _cache_secret_patterns()
         return command
 
     def invoke(self, ctx: click.Context) -> None:
@@ -78,6 +82,14 @@ class _Commands(click.Group):
             _fail(
                 ctx, "There is not enough memory for this input. Give fewer files, or use a machine with more memory."
             )
+
+
+def _cache_secret_patterns() -> None:
+    """Compiling the patterns is slow. `bundle` may not import the analyzer's cache, so the cache is set here."""
+    from analyzers.catalog.cache import kept_database
+    from bundle.redact.finder import TRIGGERS
+
+    TRIGGERS.keeper = partial(kept_database, "triggers")
 
 
 def _fail(ctx: click.Context, message: str) -> None:

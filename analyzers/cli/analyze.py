@@ -4,13 +4,11 @@ import json
 import shutil
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import click
 
 from analyzers.browse.scope import moment
-from analyzers.catalog.cache import kept_database
 from analyzers.catalog.hit import Severity
 from analyzers.catalog.ruleset import load_rules
 from analyzers.cli.hints import hint_at_import
@@ -28,7 +26,6 @@ from bundle.gc_pause import paused_gc
 from bundle.ingest import Limits, open_inputs
 from bundle.output import check_output, write_output
 from bundle.own_reports import is_own_report_file
-from bundle.redact.finder import TRIGGERS
 from bundle.terminal import ignoring_closed_pipe, printable, wants_colour
 
 _EXAMPLES = """\b
@@ -94,7 +91,6 @@ def command(
     for path in filter(None, (output, request)):
         check_output(path, (*inputs, *rule_folders, *filter(None, [ignore_file])), is_earlier_output=is_own_report_file)
     rules = load_rules(rule_folders)
-    TRIGGERS.keeper = partial(kept_database, "triggers")
     exemptions = [Exemption(name, "--ignore") for name in ignore] + (
         read_ignore_file(ignore_file) if ignore_file else []
     )

@@ -116,6 +116,9 @@ class DeferredEvidence(Sequence[Evidence]):
     def __init__(self, find: Callable[[], list[Evidence]]) -> None:
         self._find = find
 
+    def map_later(self, change: Callable[[list[Evidence]], list[Evidence]]) -> "DeferredEvidence":
+        return DeferredEvidence(lambda: change(self._found))
+
     @cached_property
     def _found(self) -> list[Evidence]:
         return self._find()

@@ -209,10 +209,10 @@ def _is_harmful(bundle: Bundle, message: Message) -> bool:
     if status is Health.HEALTHY:
         selected = message.run and is_excerpt(bundle, message.run) and message.error.kind.detail >= Detail.WHERE
         return states.fails_ready_pod(message) or bool(
-            selected and message.error.weight >= Weight.ERROR and not message.error.shrugged
+            selected and message.error.weight >= Weight.ERROR and not message.error.tolerated
         )
     error, timing = message.error, states.of_error(message)
-    if not error.weight or (error.shrugged and not message.pattern) or is_starting(bundle, message.subject):
+    if not error.weight or (error.tolerated and not message.pattern) or is_starting(bundle, message.subject):
         return False
     if message.run is None:
         if status is Health.UNKNOWN:

@@ -51,7 +51,7 @@ def _calls(bundle: Bundle) -> Iterator[FailedCall]:
     states = states_of(bundle)
     for message in reading_of(bundle).messages:
         error, subject = message.error, message.subject
-        if error.kind.name not in (*DNS_ERRORS, *_CONNECTION_ERRORS) or error.shrugged or not message.addresses:
+        if error.kind.name not in (*DNS_ERRORS, *_CONNECTION_ERRORS) or error.tolerated or not message.addresses:
             continue
         if (states.of_match(message) if message.pattern else states.of_error(message)) is Timing.OVER:
             continue

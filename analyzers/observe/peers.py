@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from analyzers.catalog.hit import Hit
 from analyzers.observe.node_differences import HARMFUL, POSSIBLE, Difference, differences_of
 from analyzers.observe.suspects import Suspect, counted, in_words
-from analyzers.read.endings import closing
+from analyzers.read.endings import last_parsed
 from analyzers.read.message import Message
 from analyzers.state.assessment import Trouble, states_of
 from analyzers.topology.addresses import backends
@@ -165,7 +165,7 @@ def _silent_server_suspects(bundle: Bundle, trouble: Trouble) -> Iterator[Suspec
         [ref for ref in named or needs(bundle, trouble.workload, "calls") if ref.kind == "Service"] if waits else []
     )
     for server in dict.fromkeys(server for service in services for server in backends(bundle, service)):
-        last = {pod: said for pod in bundle.pods_of(server) if pod.ready and (said := _last_line(bundle, pod))}
+        last = {pod: parsed for pod in bundle.pods_of(server) if pod.ready and (parsed := _last_line(bundle, pod))}
         busy = [pod for pod, (age, _) in last.items() if age < (trouble.onset or 0) / 2]
         for pod, (age, quote) in last.items():
             if busy and pod not in busy and abs(age - (trouble.onset or 0)) <= _SAME_ONSET / 3:
@@ -179,8 +179,10 @@ def _silent_server_suspects(bundle: Bundle, trouble: Trouble) -> Iterator[Suspec
 
 
 def _last_line(bundle: Bundle, pod: Pod) -> tuple[float, Quote] | None:
-    ends = (said for log in bundle.logs_of(pod.ref) if not log.source.previous for said in closing(bundle, log, 1))
-    ages = ((age, said.sighting.cite()) for said in ends if (age := bundle.age(said.line.time)) is not None)
+    ends = (
+        parsed for log in bundle.logs_of(pod.ref) if not log.source.previous for parsed in last_parsed(bundle, log, 1)
+    )
+    ages = ((age, parsed.sighting.cite()) for parsed in ends if (age := bundle.age(parsed.line.time)) is not None)
     return min(ages, key=lambda pair: pair[0], default=None)
 
 

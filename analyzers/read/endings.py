@@ -16,7 +16,7 @@ from bundle.redact import Masker
 
 #: How many lines make up the start or the end of a log. Stack frames do not count.
 WINDOW = 300
-_LAST_WORDS = 120
+_FINAL_LINES = 120
 _FINAL = re.compile(r"^(?:panic:|fatal error:|Caused by: |[\w.]+(?:Error|Exception): )|\b(?:FATAL|PANIC|emerg)\b")
 _TROUBLE = re.compile(
     r"(?i)\b(?:error|fatal|exception|fail(?:ed|ure)|cannot|can't|could not|unable to|denied|refused|invalid"
@@ -24,7 +24,7 @@ _TROUBLE = re.compile(
 )
 
 
-class Said(NamedTuple):
+class ParsedLine(NamedTuple):
     sighting: Sighting
     line: Line
     #: How many lines follow it, stack frames included.
@@ -35,7 +35,7 @@ class Said(NamedTuple):
         return self.sighting.decoded
 
 
-class LastWords(NamedTuple):
+class FinalMessage(NamedTuple):
     #: Masked, so that it can be shortened safely.
     message: str
     quote: Quote
@@ -43,24 +43,24 @@ class LastWords(NamedTuple):
     explains: bool
 
 
-def closing(bundle: Bundle, log: Log, count: int = WINDOW) -> Sequence[Said]:
+def last_parsed(bundle: Bundle, log: Log, count: int = WINDOW) -> Sequence[ParsedLine]:
     """The last lines, oldest first."""
-    return list(islice(said_backwards(bundle, log), count))[::-1]
+    return list(islice(parsed_backwards(bundle, log), count))[::-1]
 
 
-def said_backwards(bundle: Bundle, log: Log) -> Iterator[Said]:
+def parsed_backwards(bundle: Bundle, log: Log) -> Iterator[ParsedLine]:
     """The lines from the last one on. Each is parsed only if it is asked for."""
     end = bundle.derived(_ends)(log)
-    known, unread = tuple(end.said), end.lines_read
+    known, unread = tuple(end.parsed), end.lines_read
     yield from known
     if unread is None:
         return
     for after, sighting in enumerate(_backwards(bundle, log, unread), unread):
         text = sighting.decoded
-        said = Said(sighting, parse_line(text, bundle.captured, log.source.utc_offset), after)
-        found = [said] if said.line.message.strip() and not is_filler(text, said.line.message) else []
+        parsed = ParsedLine(sighting, parse_line(text, bundle.captured, log.source.utc_offset), after)
+        found = [parsed] if parsed.line.message.strip() and not is_filler(text, parsed.line.message) else []
         if end.lines_read == after:  # Otherwise another reader has already stored this line.
-            end.said += found
+            end.parsed += found
             end.lines_read += 1
         yield from found
     end.lines_read = None
@@ -76,7 +76,7 @@ def last_lines(bundle: Bundle, log: Log, count: int = WINDOW) -> list[Sighting]:
     return list(islice(_backwards(bundle, log), count))[::-1]
 
 
-def opening(bundle: Bundle, log: Log) -> Iterator[Sighting]:
+def first_lines(bundle: Bundle, log: Log) -> Iterator[Sighting]:
     if page := edge_page(log, bundle.captured, latest=False):
         for number, text in enumerate(page.data.split(b"\n", WINDOW)[:-1]):
             yield page.sighting(number, text)
@@ -96,7 +96,7 @@ class _End:
     """The last lines of a log, as far as they have been asked for."""
 
     def __init__(self) -> None:
-        self.said: list[Said] = []
+        self.parsed: list[ParsedLine] = []
         #: None once all lines have been read.
         self.lines_read: int | None = 0
 
@@ -109,36 +109,36 @@ def _last_pages(bundle: Bundle) -> Callable[[Log], Page | None]:
     return lru_cache(maxsize=2)(lambda log: edge_page(log, bundle.captured, latest=True))
 
 
-def last_words(bundle: Bundle, logs: Iterable[Log]) -> LastWords | None:
+def final_message(bundle: Bundle, logs: Iterable[Log]) -> FinalMessage | None:
     """The last fatal line near the end of the first log that has one; else the last error; else a last line."""
-    candidates = [found for log in logs if (found := _words_ending(bundle, closing(bundle, log, _LAST_WORDS)))]
+    candidates = [found for log in logs if (found := _final_message_in(bundle, last_parsed(bundle, log, _FINAL_LINES)))]
     return next((found for found in candidates if found.explains), next(iter(candidates), None))
 
 
-def _words_ending(bundle: Bundle, lines: Sequence[Said]) -> LastWords | None:
+def _final_message_in(bundle: Bundle, lines: Sequence[ParsedLine]) -> FinalMessage | None:
     """The last of the gravest lines. For an error with a stack trace, this is the line that holds its root."""
-    own = [said for said in lines if said.line.program != "systemd"]
-    weights = [_weight(said) for said in own]
+    own = [parsed for parsed in lines if parsed.line.program != "systemd"]
+    weights = [_weight(parsed) for parsed in own]
     if not own:
         return None
     last = max(range(len(own)), key=lambda index: (weights[index], index))
-    texts = [said.text.encode(errors="replace") + b"\n" for said in own]
+    texts = [parsed.text.encode(errors="replace") + b"\n" for parsed in own]
     starts = list(accumulate(map(len, texts), initial=0))
     indexes = [starts.index(start) for start in entry_around(b"".join(texts), starts[last])] if weights[last] else []
     indexes = indexes or [last]
     # A secret may stand on the line after its name, so the line above is masked with them.
     above = max(indexes[0] - 1, 0)
-    masked = masked_lines(bundle, [said.sighting for said in own[above : indexes[-1] + 1]])
+    masked = masked_lines(bundle, [parsed.sighting for parsed in own[above : indexes[-1] + 1]])
     error = parse_error([masked[index - above] for index in indexes])
-    return LastWords(error.text, own[indexes[error.line]].sighting.cite(), explains=bool(weights[last]))
+    return FinalMessage(error.text, own[indexes[error.line]].sighting.cite(), explains=bool(weights[last]))
 
 
 def masked_lines(bundle: Bundle, lines: Sequence[Sighting]) -> list[str]:
     return bundle.derived(Masker).text("\n".join(line.decoded for line in lines), *lines).split("\n")
 
 
-def _weight(said: Said) -> int:
-    level, message = said.line.level, said.line.message
+def _weight(parsed: ParsedLine) -> int:
+    level, message = parsed.line.level, parsed.line.message
     if level == "fatal" or _FINAL.search(message, 0, 2000):
         return 3
     return 2 if level == "error" else int(not level and bool(_TROUBLE.search(message, 0, 2000)))

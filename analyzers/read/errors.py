@@ -60,7 +60,7 @@ _SOUNDS_WRONG = re.compile(
     r"|can not|too (?:low|long|many|old)|(?:is|table) full|limit \S* ?reached|no (?:\w+ ){1,4}found|hardware error)\b"
 )
 # The program reports that it continues, or the error is one that healthy programs get and retry all the time.
-_SHRUGGED = re.compile(
+_TOLERATED = re.compile(
     r"(?i)will continue|continuing|(?:but|and|,) ignor|\.\.\.ignoring|ignored(?!=)|can be (?:safely )?ignored"
     r"|non-?fatal"
     r"|fall(?:ing|s)? ?back|(?:using|use|assuming) (?:the )?default|defaulting to|deprecat|skipping (?!pod)\w"
@@ -122,9 +122,9 @@ class Error:
         return " ".join(dict.fromkeys((self.text, *(part for _, part in self._parts))))[:_LONGEST]
 
     @cached_property
-    def shrugged(self) -> bool:
+    def tolerated(self) -> bool:
         """Whether the program itself treats the error as harmless."""
-        return bool(_SHRUGGED.search(self.whole))
+        return bool(_TOLERATED.search(self.whole))
 
     @cached_property
     def _kind_by_words(self) -> ErrorKind:
@@ -175,10 +175,10 @@ def _weight_by_words(level: str, whole: str, kind: ErrorKind) -> Weight:
 def _inner_lines(message: str) -> Iterator[str]:
     """Ansible, JSON and logfmt put another program's whole output on one line."""
     if task := _ANSIBLE.search(message):
-        said = dict(_TASK_FIELD.findall(task["result"]))
-        command = said.get("cmd", "the task").replace('", "', " ").strip('[]"')
+        fields = dict(_TASK_FIELD.findall(task["result"]))
+        command = fields.get("cmd", "the task").replace('", "', " ").strip('[]"')
         outcome = _RETRIED if '"attempts"' in task["result"] else "failed"
-        output = (said.get(key, "").strip('"') for key in ("msg", "stdout", "module_stderr", "stderr"))
+        output = (fields.get(key, "").strip('"') for key in ("msg", "stdout", "module_stderr", "stderr"))
         message = "\n".join((f"fatal: [{task['host']}]: {command} {outcome}", *output))
     lines = unescaped(message.encode(errors="replace")).replace("\\r", "").replace("\\t", " ").replace("\\n", "\n")
     found = [line.strip()[:_LONGEST] for line in lines.split("\n") if line.strip() and not is_filler(line, line)]

@@ -30,9 +30,9 @@ def event_messages(bundle: Bundle, patterns: PatternSet) -> Iterator[Message]:
 
 def status_messages(bundle: Bundle, patterns: PatternSet) -> Iterator[Message]:
     """Each match in a status, and each container's termination or waiting message."""
-    said = list(_status_texts(bundle))
-    found = _search((text for _, _, text in said), patterns, "status")
-    for item, container, text in said:
+    texts = list(_status_texts(bundle))
+    found = _search((text for _, _, text in texts), patterns, "status")
+    for item, container, text in texts:
         pod = item if isinstance(item, Pod) else None
         # A message that starts with a time was written by the container, not by the kubelet.
         program = program_in(pod, container) if container and re.search(r"\d\d:\d\d:\d\d", text[:60]) else ""
@@ -99,8 +99,8 @@ def _status_texts(bundle: Bundle) -> Iterator[tuple[Object, str, str]]:
     for kind in bundle.kinds:
         if kind != "Pod":
             for item in bundle.all(kind):
-                if b'essage"' in item.json or b'rror"' in item.json:
-                    yield from ((item, "", text) for text in own_texts(item))
+                if b'essage"' in (text := item.json) or b'rror"' in text:
+                    yield from ((item, "", message) for message in own_texts(item))
 
 
 def own_texts(item: Object) -> list[str]:
@@ -110,7 +110,11 @@ def own_texts(item: Object) -> list[str]:
     conditions = [fields for fields in listed if isinstance(fields, dict)] if isinstance(listed, list) else []
     texts = [
         status.get("message"),
-        *(fields.get("message") for fields in conditions if not is_good(Condition.of(fields))),
+        *(
+            fields.get("message")
+            for fields in conditions
+            if fields.get("message") and not is_good(Condition.of(fields))
+        ),
     ]
     return list(dict.fromkeys(text for text in (*texts, *error_fields(status)) if text and isinstance(text, str)))
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from analyzers.catalog.platform import program_of
-from analyzers.read.endings import WINDOW, Said, closing, last_page_holds, said_backwards
+from analyzers.read.endings import WINDOW, ParsedLine, last_page_holds, last_parsed, parsed_backwards
 from analyzers.read.errors import Weight, parse_error
 from analyzers.read.message import Message
 from bundle.model import Bundle, Log
@@ -64,28 +64,28 @@ class Aftermath(NamedTuple):
 def aftermath(bundle: Bundle, message: Message) -> Aftermath:
     assert message.run is not None
     earlier, later, reached = _lines_around(bundle, message)
-    own = [said for said in later if said.line.program != "systemd"]
-    exits = [number for number, said in enumerate(later) if _EXITED.search(said.line.message)]
+    own = [parsed for parsed in later if parsed.line.program != "systemd"]
+    exits = [number for number, parsed in enumerate(later) if _reports_exit(parsed.line.message)]
     # An application server reports a successful start even when the application in it failed to start.
     aborted = bool(message.entry and _START_ABORTED.search(message.error.whole))
     succeeded = _ends_with_success(own) and not exits and not aborted
     pid = _PID.search(message.text, 0, 160) if " systemd[" not in message.text else None
-    next_run = [said for said in own if pid and (other := _PID.search(said.text, 0, 160)) and other[1] != pid[1]]
+    next_run = [parsed for parsed in own if pid and (other := _PID.search(parsed.text, 0, 160)) and other[1] != pid[1]]
     rerun = _got_past_startup(next_run) and not (exits and exits[-1] > later.index(next_run[0]))
     if not reached:
         return Aftermath(None, run_died=bool(exits) or _ends_fatally(own), succeeded=succeeded, rerun=rerun)
-    quiet = sum(1 for _ in takewhile(lambda said: not _shows_error(said), reversed(own)))
-    stopping = any(_STOPPING.search(said.line.message) for said in _since_start(earlier))
+    quiet = sum(1 for _ in takewhile(lambda parsed: not _shows_error(parsed), reversed(own)))
+    stopping = any(_STOPPING.search(parsed.line.message) for parsed in _since_start(earlier))
     weight = message.error.weight
     fatal = weight is Weight.FATAL and len(own) <= _NEARBY_LINES * 8 and not succeeded and not _keeps_logging(own)
     exited = bool(exits) and exits[0] <= 2 and weight >= Weight.ERROR
-    died = (fatal or exited) and not rerun and not message.error.shrugged
+    died = (fatal or exited) and not rerun and not message.error.tolerated
     return Aftermath(
         len(own), died or bool(exits) or _ends_fatally(own), died, succeeded, stopping and not fatal, rerun, quiet
     )
 
 
-def _lines_around(bundle: Bundle, message: Message) -> tuple[list[Said], list[Said], bool]:
+def _lines_around(bundle: Bundle, message: Message) -> tuple[list[ParsedLine], list[ParsedLine], bool]:
     """The writer's last few lines before a message, its lines after it, and whether the message was reached.
 
     Only the last `WINDOW` lines of the log are read, so an earlier message is not reached.
@@ -93,19 +93,19 @@ def _lines_around(bundle: Bundle, message: Message) -> tuple[list[Said], list[Sa
     assert message.run is not None
     after = message.run.lines - message.seen.last_position - 1
     entry = {line.line for line in message.entry}
-    earlier: list[Said] = []
-    later: list[Said] = []
+    earlier: list[ParsedLine] = []
+    later: list[ParsedLine] = []
     reached = True
-    for number, said in enumerate(islice(said_backwards(bundle, message.run.log), WINDOW), start=1):
-        reached = number < WINDOW or said.after >= after
-        if said.after == after or not _is_same_writer(said, message):
+    for number, parsed in enumerate(islice(parsed_backwards(bundle, message.run.log), WINDOW), start=1):
+        reached = number < WINDOW or parsed.after >= after
+        if parsed.after == after or not _is_same_writer(parsed, message):
             continue
-        if said.after > after:
-            earlier.append(said)
+        if parsed.after > after:
+            earlier.append(parsed)
             if len(earlier) == _NEARBY_LINES:
                 break
-        elif said.sighting.line not in entry:
-            later.append(said)
+        elif parsed.sighting.line not in entry:
+            later.append(parsed)
     return earlier[::-1], later[::-1], reached
 
 
@@ -129,16 +129,16 @@ class _Summary(NamedTuple):
 def _summaries(bundle: Bundle) -> Callable[[Log], _Summary | None]:
     @cache
     def summary(log: Log) -> _Summary | None:
-        lines = closing(bundle, log) if last_page_holds(bundle, log, b": ok=") else ()
-        ending = [(said.after, said.text[:500]) for said in lines]
+        lines = last_parsed(bundle, log) if last_page_holds(bundle, log, b": ok=") else ()
+        ending = [(parsed.after, parsed.text[:500]) for parsed in lines]
         if recap := [(after, found) for after, text in ending if ": ok=" in text and (found := _RECAP.search(text))]:
             return _Summary(
                 recap[-1][0], {found["host"] for _, found in recap if found["lost"] + found["failed"] != "00"}
             )
-        for said in islice(said_backwards(bundle, log), _SUMMARY_LINES):
-            if _INSTALL_SUCCEEDED.search(said.text, 0, 500):
-                return _Summary(said.after, set())
-            if _FAILED_AFTERWARDS.search(said.text, 0, 500):
+        for parsed in islice(parsed_backwards(bundle, log), _SUMMARY_LINES):
+            if _INSTALL_SUCCEEDED.search(parsed.text, 0, 500):
+                return _Summary(parsed.after, set())
+            if _FAILED_AFTERWARDS.search(parsed.text, 0, 500):
                 break
         return None
 
@@ -146,51 +146,64 @@ def _summaries(bundle: Bundle) -> Callable[[Log], _Summary | None]:
 
 
 def ends_fatally(bundle: Bundle, log: Log) -> bool:
-    return _ends_fatally(closing(bundle, log, _NEARBY_LINES))
+    return _ends_fatally(last_parsed(bundle, log, _NEARBY_LINES))
 
 
-def _is_same_writer(said: Said, message: Message) -> bool:
+def _is_same_writer(parsed: ParsedLine, message: Message) -> bool:
     """Whether a line belongs to the message's program. In a shared journal, systemd's lines about it count too."""
     assert message.run is not None
-    if message.run.log.source.kind != "journal" or not message.program or not said.line.program:
+    if message.run.log.source.kind != "journal" or not message.program or not parsed.line.program:
         return True
-    if said.line.program == "systemd":
-        return message.program.strip("-").removesuffix("d") in said.line.message.lower()
-    return message.program.startswith(program_of(said.line.program.rpartition("/")[2]).removesuffix("d-").rstrip("-"))
+    if parsed.line.program == "systemd":
+        return message.program.strip("-").removesuffix("d") in parsed.line.message.lower()
+    return message.program.startswith(program_of(parsed.line.program.rpartition("/")[2]).removesuffix("d-").rstrip("-"))
 
 
-def _ends_with_success(lines: Sequence[Said]) -> bool:
+def _ends_with_success(lines: Sequence[ParsedLine]) -> bool:
     """Whether success is reported after the last error."""
-    for said in reversed(lines):
-        level, text = said.line.level, said.line.message[:1000]
-        has_error_words = bool(_ERROR_WORDS.search(text))
+    for parsed in reversed(lines):
+        level, text = parsed.line.level, parsed.line.message
+        has_error_words = _has_error_words(text)
         if level in ("error", "fatal") or (has_error_words and not level):
             return False
-        if not has_error_words and _SUCCESS.search(text):
+        if not has_error_words and _SUCCESS.search(text, 0, 1000):
             return True
     return False
 
 
-def _shows_error(said: Said) -> bool:
-    return said.line.level in ("error", "fatal") or bool(_ERROR_WORDS.search(said.line.message, 0, 1000))
+# Each message of a log is compared with the same last lines, so the next two functions remember their results.
+@lru_cache(maxsize=2 * WINDOW)
+def _reports_exit(text: str) -> bool:
+    return _EXITED.search(text) is not None
 
 
-def _ends_fatally(lines: Sequence[Said]) -> bool:
+@lru_cache(maxsize=2 * WINDOW)
+def _has_error_words(text: str) -> bool:
+    return _ERROR_WORDS.search(text, 0, 1000) is not None
+
+
+def _shows_error(parsed: ParsedLine) -> bool:
+    return parsed.line.level in ("error", "fatal") or _has_error_words(parsed.line.message)
+
+
+def _ends_fatally(lines: Sequence[ParsedLine]) -> bool:
     has_error_words = (
-        said for said in lines[-_NEARBY_LINES:] if said.line.level == "fatal" or _ERROR_WORDS.search(said.text, 0, 1000)
+        parsed
+        for parsed in lines[-_NEARBY_LINES:]
+        if parsed.line.level == "fatal" or _ERROR_WORDS.search(parsed.text, 0, 1000)
     )
     return not _ends_with_success(lines) and any(
-        parse_error([said.text]).weight is Weight.FATAL for said in has_error_words
+        parse_error([parsed.text]).weight is Weight.FATAL for parsed in has_error_words
     )
 
 
-def _keeps_logging(lines: Sequence[Said]) -> bool:
+def _keeps_logging(lines: Sequence[ParsedLine]) -> bool:
     """Whether normal logging continues. Some programs log `fatal` for an error that ends only one request."""
-    return sum(said.line.level in ("info", "debug") for said in lines) > _NEARBY_LINES
+    return sum(parsed.line.level in ("info", "debug") for parsed in lines) > _NEARBY_LINES
 
 
-def _got_past_startup(lines: Sequence[Said]) -> bool:
-    times = [said.line.time for said in lines if said.line.time is not None]
+def _got_past_startup(lines: Sequence[ParsedLine]) -> bool:
+    times = [parsed.line.time for parsed in lines if parsed.line.time is not None]
     return (
         len(lines) >= _STARTUP_LENGTH
         or (bool(times) and times[-1] - times[0] >= _STARTUP_LENGTH)
@@ -198,6 +211,8 @@ def _got_past_startup(lines: Sequence[Said]) -> bool:
     )
 
 
-def _since_start(lines: Sequence[Said]) -> Sequence[Said]:
-    starts = [number for number, said in enumerate(lines) if said.line.message.startswith(("Started ", "Starting "))]
+def _since_start(lines: Sequence[ParsedLine]) -> Sequence[ParsedLine]:
+    starts = [
+        number for number, parsed in enumerate(lines) if parsed.line.message.startswith(("Started ", "Starting "))
+    ]
     return lines[starts[-1] :] if starts else lines

@@ -102,12 +102,14 @@ class States:
             return False
         if message.pattern and message.pattern.rule.role == "noise":
             return False
-        if self.of_error(message) is not Timing.REPEATS or (error := message.error).shrugged or not error.weight:
-            return False
         share = seen.count / (run.lines - seen.first_position)
+        if share < _LARGE_SHARE / 10 or self.of_error(message) is not Timing.REPEATS:
+            return False
+        if (error := message.error).tolerated or not error.weight:
+            return False
         target = target_of(self._bundle, message) if error.kind.call else None
         if target and target.kind == "Service" and error.kind.detail >= Detail.WHERE:
-            return share >= _LARGE_SHARE / 10
+            return True
         if layer_of(message.program) < APPLICATION and not error.kind.call:
             return False  # Platform controllers log the errors of the objects that they manage.
         # If an old pod has logged the error since the start of its log, the pod probably works despite the error.

@@ -3,7 +3,7 @@
 from enum import Enum
 
 from analyzers.read.conditions import is_good
-from analyzers.read.endings import closing
+from analyzers.read.endings import last_parsed
 from bundle.model import Bundle, Claim, Node, Object, Pod, Ref, Unit, Workload
 
 # Seconds. A pod that is ready between two crashes is not healthy. The back-off lasts five minutes at most.
@@ -49,7 +49,7 @@ def stopped_on_request(bundle: Bundle, unit: Unit) -> bool:
     """Whether someone stopped the unit. Some programs exit with an error on a stop, so the unit may be `failed`."""
     if unit.active != "failed":
         return unit.active == "inactive"
-    lines = (said.line for log in bundle.logs_of(unit.ref) for said in closing(bundle, log, _STOP_LINES))
+    lines = (parsed.line for log in bundle.logs_of(unit.ref) for parsed in last_parsed(bundle, log, _STOP_LINES))
     jobs = [
         line.message for line in lines if line.program == "systemd" and line.message.startswith(_SYSTEMD_JOB_PREFIXES)
     ]

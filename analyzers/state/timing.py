@@ -3,7 +3,7 @@
 from enum import Enum
 
 from analyzers.catalog.error_kinds import NO_REASON, Detail
-from analyzers.read.endings import closing
+from analyzers.read.endings import last_parsed
 from analyzers.read.errors import Weight
 from analyzers.read.message import Message, Recurrence, Run
 from analyzers.state.aftermath import aftermath, ends_fatally, installer_succeeded
@@ -157,7 +157,7 @@ def _timing_for_failing_writer(bundle: Bundle, message: Message, run: Run, seen:
 
 def _timing_for_unknown_writer(bundle: Bundle, message: Message, run: Run, seen: Recurrence, *, known: bool) -> Timing:
     if (succeeded_overall := installer_succeeded(bundle, message)) is not None and (
-        succeeded_overall or not message.error.shrugged
+        succeeded_overall or not message.error.tolerated
     ):
         return Timing.OVER if succeeded_overall else Timing.DIED
     # The kubelet repeats a pod's error at least every five minutes.
@@ -237,7 +237,10 @@ def _container_logs_lag(bundle: Bundle) -> float:
     if not any(pod.partial for pod in bundle.all(Pod)[:1]):
         return 0
     times = (
-        said.line.time for log in bundle.logs if log.source.kind == "container" for said in closing(bundle, log, 1)
+        parsed.line.time
+        for log in bundle.logs
+        if log.source.kind == "container"
+        for parsed in last_parsed(bundle, log, 1)
     )
     newest = sorted(age for time in times if (age := bundle.age(time)) is not None)[:_LOGS_ENDING_TOGETHER]
     together = len(newest) == _LOGS_ENDING_TOGETHER and newest[-1] - newest[0] <= _SLACK
@@ -251,7 +254,7 @@ def _pasted_logs_end_age(bundle: Bundle) -> float:
     """
     logs = [log for log in bundle.logs if log.source.kind in ("container", "unit")]
     ends = (
-        (said.line.time for log in logs for said in closing(bundle, log, 1))
+        (parsed.line.time for log in logs for parsed in last_parsed(bundle, log, 1))
         if bundle.format == "text" and is_collected_by_tool(bundle)
         else ()
     )

@@ -37,7 +37,10 @@ class Numbering:
         self._numbers: dict[str, int] = {}
 
     def __call__(self, value: T) -> T:
-        """Returns a numbered copy of a text, or of the dataclasses, tuples, lists and dicts that hold texts."""
+        """Returns a numbered copy of a text, or of the dataclasses, tuples, lists and dicts that hold texts.
+
+        A value that is computed later is numbered then, through its method `map_later`.
+        """
         numbered: T = self._numbered(value)
         return numbered
 
@@ -53,7 +56,7 @@ class Numbering:
             for field in dataclasses.fields(value):
                 object.__setattr__(numbered, field.name, self._numbered(getattr(value, field.name)))
             return numbered
-        return value
+        return value.map_later(self) if hasattr(value, "map_later") else value
 
     def _number(self, placeholder: re.Match[str]) -> str:
         return f"REDACTED-{self._numbers.setdefault(placeholder[0], len(self._numbers) + 1)}"

@@ -6,7 +6,7 @@ from functools import cache
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
-from analyzers.read.endings import LastWords, closing, last_lines, last_words
+from analyzers.read.endings import FinalMessage, final_message, last_lines, last_parsed
 from analyzers.rules.workloads.endings import crashing_workloads
 from analyzers.state.health import Health, health
 from bundle.model import Bundle, Log, Ref
@@ -32,15 +32,15 @@ def _logs_by_path(bundle: Bundle) -> dict[str, list[Log]]:
     return found
 
 
-def _last_words_of(bundle: Bundle) -> Callable[[Log], LastWords | None]:
-    return cache(lambda log: last_words(bundle, [log]))
+def _final_message_of(bundle: Bundle) -> Callable[[Log], FinalMessage | None]:
+    return cache(lambda log: final_message(bundle, [log]))
 
 
 def _ends_its_log(bundle: Bundle, match: Match) -> bool:
     place = match.evidence[0].sightings[0]
     for log in bundle.derived(_logs_by_path).get(place.path, ()):
         if any(line.line == place.line for line in last_lines(bundle, log, _LAST_LINES)):
-            words = bundle.derived(_last_words_of)(log)
+            words = bundle.derived(_final_message_of)(log)
             if words is None or not words.explains:
                 return any(line.line == place.line for line in last_lines(bundle, log, _NEAR))
             return place.line >= words.quote.sightings[0].line - _NEAR
@@ -55,7 +55,7 @@ def ends_a_paste(bundle: Bundle, match: Match) -> bool:
         return False
     lines = {place.line for quote in match.evidence for place in quote.sightings}
     logs = bundle.derived(_logs_by_path).get(match.evidence[0].sightings[0].path, ())
-    return any(said.sighting.line in lines for log in logs for said in closing(bundle, log, 1))
+    return any(parsed.sighting.line in lines for log in logs for parsed in last_parsed(bundle, log, 1))
 
 
 def _crashing_pod(bundle: Bundle, match: Match) -> Ref | None:

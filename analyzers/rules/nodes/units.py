@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.observe.suspects import in_words
-from analyzers.read.endings import LastWords, last_lines, last_words
+from analyzers.read.endings import FinalMessage, final_message, last_lines
 from analyzers.state.health import Health, health, stopped_on_request
 from bundle.model import Block, Bundle, Log, Ref, Unit
 from bundle.model.lines import parse_line
@@ -128,17 +128,17 @@ def _unit_in(match: Match) -> str:
     return match.captures.get("unit") or (writer if KUBELETS.fullmatch(writer) else "kubelet")
 
 
-def _reason_given(lines: Sequence[Match]) -> LastWords | None:
+def _reason_given(lines: Sequence[Match]) -> FinalMessage | None:
     for match in reversed(lines):
         reason = match.captures.get("reason") or match.captures.get("daemon_reason")
         # Masking may not recognize part of a secret outside its line, so the reason must be in the masked line.
         if reason and reason in mask(match.text.replace("\\", "")):
-            return LastWords(reason.rstrip('"'), match.evidence[0], explains=True)
+            return FinalMessage(reason.rstrip('"'), match.evidence[0], explains=True)
     return None
 
 
-def _last_error(bundle: Bundle, unit: Ref) -> LastWords | None:
-    error = last_words(bundle, lines_of(bundle, unit))
+def _last_error(bundle: Bundle, unit: Ref) -> FinalMessage | None:
+    error = final_message(bundle, lines_of(bundle, unit))
     if error is None or not error.explains:
         return None
     # Kubernetes logs errors all the time, so only a fatal error explains an exit.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from analyzers.catalog.hit import Hit, Match
 from analyzers.catalog.rule import check
-from analyzers.read.endings import last_words, opening
+from analyzers.read.endings import final_message, first_lines
 from analyzers.rules.probes.failures import ProbeFailure, handler_of, port_of, probe_failures
 from analyzers.rules.workloads.endings import crashes
 from analyzers.state.health import Health, health
@@ -62,13 +62,13 @@ def _listeners(failure: ProbeFailure) -> list[Listener]:
     return [
         Listener(found["host"] or "", int(found["port"]), line.cite())
         for log in logs
-        for line in opening(failure.bundle, log)
+        for line in first_lines(failure.bundle, log)
         if (found := _LISTENING.search(line.decoded[:1000]))
     ]
 
 
 def _logs_an_error(failure: ProbeFailure) -> bool:
-    words = last_words(failure.bundle, failure.logs)
+    words = final_message(failure.bundle, failure.logs)
     return bool(words and words.explains)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from analyzers.read.endings import LastWords, last_words
+from analyzers.read.endings import FinalMessage, final_message
 from analyzers.state.health import flapping
 from analyzers.state.pods import has_failed, troubled_pods
 from bundle.model import Bundle, ContainerStatus, Event, Log, Pod, Quote, Ref
@@ -22,7 +22,7 @@ _OLD_POD_SECONDS = 86_400
 class Crash:
     pod: Pod
     status: ContainerStatus
-    last_line: LastWords | None
+    last_line: FinalMessage | None
     #: The event in which the kubelet reports that it stopped the container for a failed probe.
     probe_kill: Event | None
 
@@ -66,7 +66,9 @@ def crashes(bundle: Bundle) -> list[Crash]:
         if any(has_failed(pod) for pod, _ in containers) and _has_recovered(bundle, workload):
             containers = [(pod, status) for pod, status in containers if not has_failed(pod)]
         for number, (pod, status) in enumerate(containers):
-            words = last_words(bundle, _logs(bundle, pod, status) or unassigned_logs) if number < _PODS_READ else None
+            words = (
+                final_message(bundle, _logs(bundle, pod, status) or unassigned_logs) if number < _PODS_READ else None
+            )
             found.append(Crash(pod, status, words, _probe_kill(bundle, pod, status)))
     return found
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analyzers.catalog.hit import Hit
 from analyzers.catalog.rule import check
-from analyzers.read.endings import last_words
+from analyzers.read.endings import final_message
 from analyzers.rules.workloads.callers import names_in
 from analyzers.state.pods import cite_state, starting, troubled_pods
 from bundle.model import Bundle, Pod, Ref
@@ -23,7 +23,7 @@ def init_container_waiting(bundle: Bundle) -> Iterator[Hit]:
             named = sorted(names_in([*(spec.get("command") or ()), *(spec.get("args") or ())]))
             services = [ref for name in named if bundle.find(ref := Ref("Service", pod.namespace, name))]
             logs = [log for log in bundle.logs_of(pod.ref) if log.source.container in ("", status.name)]
-            words = last_words(bundle, logs)
+            words = final_message(bundle, logs)
             yield Hit(
                 pod,
                 evidence=[*([words.quote] if words else []), pod.cite(status.name)],

@@ -125,9 +125,9 @@ def whole_log(*stretches):
 GOOD, OLD, NEW = "INFO handled a request", "ERROR sync failed: the table is locked", "ERROR save failed: disk is full"
 
 
-@pytest.mark.parametrize(("field", "shrugged"), [('"connection refused"', False), ('""', True), ('"<nil>"', True)])
-def test_only_an_empty_error_field_is_ignored(field, shrugged):
-    assert parse_error([f'level=error msg="saving failed" error={field}']).shrugged is shrugged
+@pytest.mark.parametrize(("field", "tolerated"), [('"connection refused"', False), ('""', True), ('"<nil>"', True)])
+def test_only_an_empty_error_field_is_ignored(field, tolerated):
+    assert parse_error([f'level=error msg="saving failed" error={field}']).tolerated is tolerated
 
 
 def test_errors_of_a_start_that_then_succeeded_are_over():

@@ -7,7 +7,7 @@ from analyzers.catalog.rarity import with_rare_end
 from analyzers.catalog.ruleset import load_rules
 from analyzers.findings.evidence import DeferredEvidence
 from analyzers.pipeline import run_rules
-from analyzers.read.endings import closing, said_backwards
+from analyzers.read.endings import last_parsed, parsed_backwards
 from bundle import open_bundle
 
 BROKEN = Path(__file__).parents[3] / "samples/lab-broken/input.tar.gz"
@@ -34,8 +34,8 @@ def test_two_readers_of_a_logs_end_each_get_every_line_once(tmp_path):
     (path := tmp_path / "app.log").write_text("".join(f"2026-01-05T10:00:0{n}Z INFO step {n}\n" for n in range(9)))
     bundle = open_bundle(path)
     [log] = bundle.logs
-    slow = said_backwards(bundle, log)
-    assert [said.after for said in islice(slow, 2)] == [0, 1]
-    assert [said.after for said in closing(bundle, log, 5)] == [4, 3, 2, 1, 0]
-    assert [said.after for said in slow] == list(range(2, 9))
-    assert [said.line.message for said in closing(bundle, log)] == [f"step {n}" for n in range(9)]
+    slow = parsed_backwards(bundle, log)
+    assert [parsed.after for parsed in islice(slow, 2)] == [0, 1]
+    assert [parsed.after for parsed in last_parsed(bundle, log, 5)] == [4, 3, 2, 1, 0]
+    assert [parsed.after for parsed in slow] == list(range(2, 9))
+    assert [parsed.line.message for parsed in last_parsed(bundle, log)] == [f"step {n}" for n in range(9)]

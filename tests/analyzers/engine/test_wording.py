@@ -6,8 +6,13 @@ from pathlib import Path
 import pytest
 
 from analyzers import analyze
+from analyzers.catalog.ruleset import load_rules
+from analyzers.findings.evidence import DeferredEvidence
+from analyzers.pipeline import run_rules
 from analyzers.testing import assert_finding, make_bundle
 from bundle import open_bundle
+from bundle.model import Block, BundleBuilder, Log, LogSource
+from bundle.redact import Numbering
 
 MESSAGE = "journal is locked: permission denied"
 QUOTE = 'The message, in short: "journal is locked ... permission denied".'
@@ -43,3 +48,13 @@ def test_words_that_the_explanation_already_quotes_are_not_repeated(tmp_path):
 def test_the_last_normal_line_before_a_stall_is_not_quoted():
     sample = Path(__file__).parents[3] / "samples/agent-without-plan/input.txt"
     assert "The message" not in assert_finding(analyze(open_bundle(sample)), "rancher/no-plan").explanation
+
+
+def test_a_secret_in_evidence_that_is_found_late_is_numbered_too():
+    builder = BundleBuilder()
+    builder.formats.append("kubecase")
+    line = b"FATAL login with password=marmot-lake-7 failed: no space left on device\n"
+    builder.logs.append(Log(LogSource("unknown"), "a.log", [Block.of(line)]))
+    finding = Numbering()(run_rules(builder.build(), load_rules(), defer_evidence=True)).findings[0]
+    assert isinstance(finding.evidence, DeferredEvidence)
+    assert "password=REDACTED-1 " in finding.evidence[0].text
