@@ -39,7 +39,7 @@ def signature(wording: Wording, message: str, example: str, names: Collection[st
     words = [position for position, (fixed, text) in enumerate(pieces) if fixed and any(map(str.isalpha, text))]
     if sum(len(pieces[position][1]) for position in words) < 8:
         raise KubecaseError("this message has too few fixed words for a rule; point at a line that shows what failed")
-    # The root cause of an error is at its end, so keep the last words.
+    # The root cause of an error is at its end, so keep the end.
     pieces = pieces[words[-_MOST_WORDS:][0] : words[-1] + 1]
     pattern = "".join(_escaped(text) if fixed else r"\S+" for fixed, text in pieces)
     fixed_text = "".join(text if fixed else "…" for fixed, text in pieces)
