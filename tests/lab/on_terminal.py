@@ -10,7 +10,7 @@ import pty
 import sys
 import termios
 
-PROMPT_ENDS = (b"without): ", b"[y/N]: ")
+PROMPT_ENDS = (b"to skip): ", b"[y/N]: ")
 
 answers, command = json.loads(sys.argv[1]), sys.argv[2:]
 child, terminal = pty.fork()
