@@ -8,7 +8,7 @@ _COLOUR = rb"(?:\x1b\[[\d;]*m)*"
 _VERDICT = rb"(?:No (?:current )?fault was found|Something is failing, but|[\d,]+ causes? found\.|Part of the upload )"
 _REPORT = re.compile(
     # Text and Markdown. The Markdown of release 0.1 has no `Input` line.
-    rb"(?s)\s*+(?:%b(?:## )?%b.*?\n%b(?:Input: |## Cause: )"
+    rb"(?s)\s*+(?:%b(?:## )?%b.*?\n%b(?:Input: |## (?:Cause|Likely cause|Cause not yet known): )"
     rb'|\{\s*"schema_version": ?\d+,.*?"findings": ?\['
     rb"|<!doctype html>.{0,2000}?<title>kubecase"
     rb'|<\?xml.{0,200}?<testsuite name="kubecase'

@@ -84,3 +84,10 @@ def test_a_report_after_other_text_is_not_evidence_but_is_never_overwritten(tmp_
 )
 def test_similar_files_are_not_reports(text):
     assert not is_own_report(text.encode())
+
+
+@pytest.mark.parametrize("heading", ["Cause", "Likely cause", "Cause not yet known"])
+def test_each_markdown_heading_of_the_first_release_is_recognised(tmp_path, heading):
+    (tmp_path / "saved").write_text(f"1 cause found.\n\n## {heading}: The loom is jammed\n")
+    assert is_own_report_file(tmp_path / "saved")
+    assert is_own_report((tmp_path / "saved").read_bytes())
